@@ -1,0 +1,175 @@
+package value
+
+import (
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// eagerSize is the length from which an array or object is taken apart at once.
+// A JOIN reads its document once per row, which would be quadratic on long text.
+const eagerSize = 8 << 10
+
+// FromCanonical wraps text that is known to be canonical, such as a stored
+// document, without checking it. Empty text is undefined. The value and all its
+// parts point into the text, which must never change afterwards.
+func FromCanonical(text []byte) Value {
+	if len(text) == 0 {
+		return Value{}
+	}
+	return fromText(unsafe.String(&text[0], len(text)))
+}
+
+func fromText(text string) Value {
+	switch text[0] {
+	case '"':
+		return NewString(unquote(text))
+	case '{':
+		v := Value{kind: Object, text: text}
+		if len(text) >= eagerSize {
+			v.parts = &parts{members: v.memberList()}
+		}
+		return v
+	case '[':
+		v := Value{kind: Array, text: text}
+		if len(text) >= eagerSize {
+			v.parts = &parts{items: itemList(text)}
+		}
+		return v
+	case 't', 'f':
+		return NewBool(text[0] == 't')
+	case 'n':
+		return NewNull()
+	}
+	if isInteger(text) {
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return NewInt(n)
+		}
+	}
+	f, _ := strconv.ParseFloat(text, 64) // canonical numbers are in range
+	return NewFloat(f)
+}
+
+func isInteger[T string | []byte](number T) bool {
+	for i := range len(number) {
+		if c := number[i]; c == '.' || c == 'e' || c == 'E' {
+			return false
+		}
+	}
+	return true
+}
+
+func unquote(quoted string) string {
+	if strings.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1]
+	}
+	text, _ := jsontext.AppendUnquote(nil, quoted) // canonical strings are well formed
+	return string(text)
+}
+
+// stringEnd returns the offset just after the string that starts at text[at].
+func stringEnd(text string, at int) int {
+	for {
+		at += 1 + strings.IndexByte(text[at+1:], '"')
+		slashes := 0
+		for text[at-1-slashes] == '\\' {
+			slashes++
+		}
+		if slashes%2 == 0 {
+			return at + 1
+		}
+	}
+}
+
+// valueEnd returns the offset just after the value that starts at text[at],
+// inside an array or object.
+func valueEnd(text string, at int) int {
+	for depth := 0; ; at++ {
+		switch text[at] {
+		case '"':
+			at = stringEnd(text, at) - 1
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if depth == 0 {
+				return at
+			}
+			depth--
+		case ',':
+			if depth == 0 {
+				return at
+			}
+		}
+	}
+}
+
+func itemList(text string) []Value {
+	var items []Value
+	scanItems(text, func(item Value) bool {
+		items = append(items, item)
+		return true
+	})
+	return items
+}
+
+func scanItems(text string, yield func(Value) bool) {
+	for at := 1; at < len(text)-1; {
+		end := valueEnd(text, at)
+		if !yield(fromText(text[at:end])) {
+			return
+		}
+		at = end + 1
+	}
+}
+
+// memberAt returns the quoted name and the value's text of the property that
+// starts at text[at], and the offset of the next one.
+func memberAt(text string, at int) (quoted, member string, next int) {
+	colon := stringEnd(text, at)
+	end := valueEnd(text, colon+1)
+	return text[at:colon], text[colon+1 : end], end + 1
+}
+
+func scanMembers(text string, yield func(string, Value) bool) {
+	for at := 1; at < len(text)-1; {
+		quoted, member, next := memberAt(text, at)
+		if !yield(unquote(quoted), fromText(member)) {
+			return
+		}
+		at = next
+	}
+}
+
+func findMember(text, name string) Value {
+	for at := 1; at < len(text)-1; {
+		quoted, member, next := memberAt(text, at)
+		if len(quoted) >= len(name)+2 && unquote(quoted) == name {
+			return fromText(member)
+		}
+		at = next
+	}
+	return Value{}
+}
+
+// AppendMembers writes an object's properties as canonical text, separated by
+// commas and without the braces, leaving out those that omit names.
+func (v Value) AppendMembers(dst []byte, omit func(name string) bool) []byte {
+	text := v.text
+	if text == "" {
+		text = string(v.JSON())
+	}
+	start := len(dst)
+	for at := 1; at < len(text)-1; {
+		quoted, _, next := memberAt(text, at)
+		if !omit(unquote(quoted)) {
+			if len(dst) > start {
+				dst = append(dst, ',')
+			}
+			dst = append(dst, text[at:next-1]...)
+		}
+		at = next
+	}
+	return dst
+}
