@@ -1,0 +1,207 @@
+package optimistic
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+
+	"github.com/google/btree"
+
+	"github.com/sprocketdb/sprocket/storage"
+)
+
+// entry is one buffered write. A nil value deletes.
+type entry struct {
+	key, value []byte
+	flags      storage.Flags
+}
+
+// counter is a pending change to one counter.
+type counter struct {
+	key   []byte
+	delta int64
+}
+
+// draw is the nth number that a transaction took from one of its counters.
+type draw struct {
+	counter int
+	nth     int64
+}
+
+// Changes is all that a transaction wants to commit.
+type Changes struct {
+	entries  *btree.BTreeG[entry] // nil while empty
+	written  []string             // conflict keys, perhaps with repeats
+	checked  []string
+	dropped  []storage.Range
+	counters []counter
+	draws    []draw
+}
+
+func (c *Changes) empty() bool {
+	return c.entries == nil && len(c.dropped) == 0 && len(c.counters) == 0
+}
+
+// Written returns the keys that conflict because they are written. They may repeat.
+func (c *Changes) Written() []string { return c.written }
+
+// Checked returns the keys that conflict without being written.
+func (c *Changes) Checked() []string { return c.checked }
+
+// Dropped returns the ranges to remove before any key is written.
+func (c *Changes) Dropped() []storage.Range { return c.dropped }
+
+// save returns a copy that later writes leave alone. The lists only ever grow, so
+// it shares them.
+func (c *Changes) save() Changes {
+	saved := *c
+	saved.counters = slices.Clone(c.counters)
+	if c.entries != nil {
+		saved.entries = c.entries.Clone()
+	}
+	return saved
+}
+
+func (c *Changes) put(e entry) {
+	if c.entries == nil {
+		c.entries = btree.NewWithFreeListG(32,
+			func(a, b entry) bool { return bytes.Compare(a.key, b.key) < 0 }, btree.NewFreeListG[entry](0))
+	}
+	old, replaced := c.entries.ReplaceOrInsert(e)
+	if replaced && e.value == nil && old.flags&storage.StampKey != 0 {
+		c.entries.Delete(e) // a key with a placeholder was never stored
+	}
+	if e.flags&(storage.Derived|storage.StampKey) == 0 {
+		c.written = append(c.written, string(e.key))
+	}
+}
+
+func (c *Changes) drop(r storage.Range) {
+	for e, ok := c.next(r, nil); ok; e, ok = c.next(r, e.key) {
+		c.entries.Delete(e)
+	}
+	for i := range c.counters {
+		if contains(r, c.counters[i].key) {
+			c.counters[i].delta = 0
+		}
+	}
+	c.dropped = append(c.dropped, r)
+}
+
+func (c *Changes) add(key []byte, delta int64) (place int) {
+	place = c.counterAt(key)
+	if place < 0 {
+		place = len(c.counters)
+		c.counters = append(c.counters, counter{key: key})
+	}
+	c.counters[place].delta += delta
+	return place
+}
+
+func (c *Changes) counterAt(key []byte) int {
+	return slices.IndexFunc(c.counters, func(n counter) bool { return bytes.Equal(n.key, key) })
+}
+
+func contains(r storage.Range, key []byte) bool {
+	return bytes.Compare(r.Start, key) <= 0 && bytes.Compare(key, r.End) < 0
+}
+
+func (c *Changes) isDropped(key []byte) bool {
+	return slices.ContainsFunc(c.dropped, func(r storage.Range) bool { return contains(r, key) })
+}
+
+// decides reports whether the buffer settles a key's value without the snapshot.
+func (c *Changes) decides(key []byte) (value []byte, decided bool) {
+	if c.entries != nil {
+		if e, ok := c.entries.Get(entry{key: key}); ok {
+			return e.value, true
+		}
+	}
+	return nil, c.isDropped(key)
+}
+
+// counted applies the pending change, if key is a counter with one.
+func (c *Changes) counted(key, value []byte) []byte {
+	if place := c.counterAt(key); place >= 0 {
+		return countValue(uint64(storage.Count(value) + c.counters[place].delta))
+	}
+	return value
+}
+
+// next returns the buffered entry that follows after in the range's direction, or
+// the first one if after is nil.
+func (c *Changes) next(r storage.Range, after []byte) (found entry, ok bool) {
+	if c.entries == nil {
+		return found, false
+	}
+	from, walk := r.Start, c.entries.AscendGreaterOrEqual
+	if r.Reverse {
+		walk = c.entries.DescendLessOrEqual
+		if after == nil {
+			after = r.End
+		}
+	}
+	if after != nil {
+		from = after
+	}
+	walk(entry{key: from}, func(e entry) bool {
+		if after != nil && bytes.Equal(e.key, after) {
+			return true
+		}
+		found, ok = e, contains(r, e.key)
+		return false
+	})
+	return found, ok
+}
+
+// Settle works out the final writes, at a moment when no other commit can touch
+// the counters. advance adds to a stored counter, or to 0 if fresh is set, and
+// returns the sum. write gets each key, the counters too, with a nil value for a
+// deletion.
+func (c *Changes) Settle(
+	advance func(key []byte, delta int64, fresh bool) (int64, error),
+	write func(key, value []byte) error,
+) (storage.Stamps, error) {
+	bases := make([]int64, len(c.counters))
+	for i, n := range c.counters {
+		if n.delta == 0 {
+			continue
+		}
+		sum, err := advance(n.key, n.delta, c.isDropped(n.key))
+		if err == nil {
+			err = write(n.key, countValue(uint64(sum)))
+		}
+		if err != nil {
+			return nil, err
+		}
+		bases[i] = sum - n.delta
+	}
+	stamps := make(storage.Stamps, len(c.draws))
+	for i, d := range c.draws {
+		stamps[i] = uint64(bases[d.counter] + d.nth)
+	}
+	if c.entries == nil {
+		return stamps, nil
+	}
+	var err error
+	var key, value []byte // stamped copies, since readers may have kept the originals
+	c.entries.Ascend(func(e entry) bool {
+		if e.flags&storage.StampKey != 0 {
+			key = append(key[:0], e.key...)
+			stamp(key[len(key)-8:], stamps)
+			e.key = key
+		}
+		if e.flags&storage.StampValue != 0 {
+			value = append(value[:0], e.value...)
+			stamp(value, stamps)
+			e.value = value
+		}
+		err = write(e.key, e.value)
+		return err == nil
+	})
+	return stamps, err
+}
+
+func stamp(place []byte, stamps storage.Stamps) {
+	binary.BigEndian.PutUint64(place, stamps.Number(binary.BigEndian.Uint64(place)))
+}

@@ -1,0 +1,120 @@
+package optimistic
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sprocketdb/sprocket/storage"
+)
+
+// reservations is a first-come, first-served lock for each key. It only orders
+// retries: the backend's conflict check alone keeps transactions correct.
+type reservations struct {
+	mu    sync.Mutex
+	keys  map[string][]chan struct{} // present while held; the channels are the queue
+	count atomic.Int64               // len(keys), so that the usual case takes no lock
+}
+
+func (r *reservations) acquire(ctx context.Context, key string, deadline time.Time) error {
+	r.mu.Lock()
+	queue, taken := r.keys[key]
+	if !taken {
+		if r.keys == nil {
+			r.keys = map[string][]chan struct{}{}
+		}
+		r.keys[key] = nil
+		r.count.Add(1)
+		r.mu.Unlock()
+		return nil
+	}
+	turn := make(chan struct{})
+	r.keys[key] = append(queue, turn)
+	r.mu.Unlock()
+
+	timer := time.NewTimer(time.Until(deadline))
+	defer timer.Stop()
+	err := storage.ErrConflict
+	select {
+	case <-turn:
+		return nil
+	case <-timer.C:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if place := slices.Index(r.keys[key], turn); place >= 0 {
+		r.keys[key] = slices.Delete(r.keys[key], place, place+1)
+	} else {
+		r.passOn(key) // our turn came while we were giving up
+	}
+	return err
+}
+
+func (r *reservations) passOn(key string) {
+	if queue := r.keys[key]; len(queue) > 0 {
+		r.keys[key] = queue[1:]
+		close(queue[0])
+		return
+	}
+	delete(r.keys, key)
+	r.count.Add(-1)
+}
+
+// holder is one Update's share of the reservations.
+type holder struct {
+	table    *reservations
+	deadline time.Time
+	keys     []string // sorted
+}
+
+func (h *holder) holds(key string) bool {
+	_, found := slices.BinarySearch(h.keys, key)
+	return found
+}
+
+// blocked reports whether someone else has reserved one of the keys.
+func (h *holder) blocked(keys []string) bool {
+	if h.table.count.Load() == int64(len(h.keys)) {
+		return false
+	}
+	h.table.mu.Lock()
+	defer h.table.mu.Unlock()
+	return slices.ContainsFunc(keys, func(key string) bool {
+		_, taken := h.table.keys[key]
+		return taken && !h.holds(key)
+	})
+}
+
+// extend makes sure that keys are held too. A holder never waits: it lets go of
+// everything and queues again for the union.
+func (h *holder) extend(ctx context.Context, keys []string) error {
+	if !slices.ContainsFunc(keys, func(key string) bool { return !h.holds(key) }) {
+		return nil
+	}
+	union := slices.Concat(h.keys, keys)
+	slices.Sort(union)
+	h.release()
+	for _, key := range slices.Compact(union) {
+		if err := h.table.acquire(ctx, key, h.deadline); err != nil {
+			return err
+		}
+		h.keys = append(h.keys, key)
+	}
+	return nil
+}
+
+func (h *holder) release() {
+	if len(h.keys) == 0 {
+		return
+	}
+	h.table.mu.Lock()
+	defer h.table.mu.Unlock()
+	for _, key := range h.keys {
+		h.table.passOn(key)
+	}
+	h.keys = nil
+}

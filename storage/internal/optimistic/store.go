@@ -1,0 +1,163 @@
+// Package optimistic is the part of a storage.Store that every backend shares:
+// the write buffer, savepoints, retries and the reservations that make them fair.
+//
+// A first attempt holds nothing, so a slow transaction delays no other. A loser
+// queues for the keys that it wrote and runs again while it holds them. A commit
+// that finds one of its keys reserved joins the same queue. Keys are always taken
+// in sorted order by someone who holds none, so there is no deadlock.
+package optimistic
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/sprocketdb/sprocket/storage"
+)
+
+// DefaultRetryFor is how long Update goes on starting attempts.
+const DefaultRetryFor = 30 * time.Second
+
+// Mark is a place in a backend's order of commits.
+type Mark uint64
+
+// Backend stores keys and orders commits.
+type Backend interface {
+	// Snapshot opens a stable view. Only one opened for update may be committed from.
+	Snapshot(ctx context.Context, forUpdate bool) (Snapshot, error)
+	// Commit applies changes atomically, or returns storage.ErrConflict if one of
+	// their conflict keys was written after base, which may be nil.
+	Commit(ctx context.Context, base Snapshot, changes *Changes) (storage.Stamps, Mark, error)
+	// AwaitDurable returns once no power cut can undo anything up to mark.
+	AwaitDurable(mark Mark) error
+	Ping(ctx context.Context) error
+	Close() error
+}
+
+// Snapshot is a backend's stable view. Its Scan may ignore Range.Limit.
+type Snapshot interface {
+	storage.Reader
+	// Mark is at or after the last commit that the snapshot shows.
+	Mark() Mark
+	Release()
+}
+
+// Store implements storage.Store over a Backend.
+type Store struct {
+	backend  Backend
+	retryFor time.Duration
+	reserved reservations
+	numbers  numbers
+	users    atomic.Int64
+	closed   atomic.Bool
+}
+
+// New wraps a backend, after checking its format version, and owns it from then
+// on. A retryFor of 0 means DefaultRetryFor.
+func New(ctx context.Context, backend Backend, retryFor time.Duration) (*Store, error) {
+	s := &Store{backend: backend, retryFor: cmp.Or(retryFor, DefaultRetryFor)}
+	if err := s.checkFormat(ctx); err != nil {
+		_ = backend.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// enter counts a user, whom Close waits for. Call leave even if it fails.
+func (s *Store) enter() error {
+	s.users.Add(1)
+	if s.closed.Load() {
+		return storage.ErrUnavailable
+	}
+	return nil
+}
+
+func (s *Store) leave() { s.users.Add(-1) }
+
+// Ping implements storage.Store.
+func (s *Store) Ping(ctx context.Context) error {
+	defer s.leave()
+	if err := s.enter(); err != nil {
+		return err
+	}
+	return s.backend.Ping(ctx)
+}
+
+// Close implements storage.Store.
+func (s *Store) Close() error {
+	if s.closed.Swap(true) {
+		return nil
+	}
+	for s.users.Load() > 0 {
+		time.Sleep(time.Millisecond)
+	}
+	return s.backend.Close()
+}
+
+// View implements storage.Store.
+func (s *Store) View(ctx context.Context, fn func(storage.Reader) error) error {
+	defer s.leave()
+	if err := s.enter(); err != nil {
+		return err
+	}
+	tx := &txn{ctx: ctx, backend: s.backend}
+	defer tx.release()
+	err := fn(tx)
+	tx.release()
+	return cmp.Or(s.backend.AwaitDurable(tx.seen), err)
+}
+
+// Update implements storage.Store.
+func (s *Store) Update(ctx context.Context, fn func(storage.Txn) error) (storage.Stamps, error) {
+	return s.update(ctx, func(tx *txn) error { return fn(tx) })
+}
+
+func (s *Store) update(ctx context.Context, fn func(*txn) error) (storage.Stamps, error) {
+	defer s.leave()
+	if err := s.enter(); err != nil {
+		return nil, err
+	}
+	held := holder{table: &s.reserved, deadline: time.Now().Add(s.retryFor)}
+	defer held.release()
+	for {
+		tx := &txn{ctx: ctx, backend: s.backend, forUpdate: true}
+		stamps, err := s.attempt(tx, &held, fn)
+		if tx.lost && time.Now().Before(held.deadline) {
+			if err = held.extend(ctx, tx.changes.Written()); err == nil {
+				continue
+			}
+		}
+		held.release() // before the sync, so that the next holder shares it
+		if failure := s.backend.AwaitDurable(tx.seen); failure != nil {
+			if tx.committed {
+				return nil, errors.Join(storage.ErrCommitUnknown, failure)
+			}
+			return nil, failure
+		}
+		return stamps, err
+	}
+}
+
+func (s *Store) attempt(tx *txn, held *holder, fn func(*txn) error) (storage.Stamps, error) {
+	defer tx.release()
+	if err := cmp.Or(fn(tx), tx.invalid); err != nil || tx.changes.empty() {
+		return nil, err
+	}
+	if err := tx.ctx.Err(); err != nil {
+		return nil, err
+	}
+	if written := tx.changes.Written(); held.blocked(written) {
+		if err := held.extend(tx.ctx, written); err != nil {
+			return nil, err
+		}
+	}
+	stamps, mark, err := s.backend.Commit(tx.ctx, tx.snapshot, &tx.changes)
+	if err != nil {
+		tx.lost = errors.Is(err, storage.ErrConflict)
+		return nil, err
+	}
+	tx.committed, tx.seen = true, mark
+	return stamps, nil
+}

@@ -1,0 +1,173 @@
+package optimistic
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"github.com/sprocketdb/sprocket/storage"
+)
+
+// txn is one attempt. It takes its snapshot at the first read, so that whatever
+// the caller waits for before then does not widen the window for conflicts.
+type txn struct {
+	ctx       context.Context
+	backend   Backend
+	forUpdate bool
+	snapshot  Snapshot
+	seen      Mark // what must be durable before the caller hears anything
+	changes   Changes
+	invalid   error
+	lost      bool
+	committed bool
+}
+
+func (tx *txn) open() error {
+	if tx.snapshot != nil {
+		return nil
+	}
+	snapshot, err := tx.backend.Snapshot(tx.ctx, tx.forUpdate)
+	if err != nil {
+		return err
+	}
+	tx.snapshot, tx.seen = snapshot, snapshot.Mark()
+	return nil
+}
+
+func (tx *txn) release() {
+	if tx.snapshot != nil {
+		tx.snapshot.Release()
+		tx.snapshot = nil
+	}
+}
+
+func (tx *txn) Get(key []byte) ([]byte, error) {
+	if err := tx.open(); err != nil {
+		return nil, err
+	}
+	value, decided := tx.changes.decides(key)
+	if !decided {
+		var err error
+		if value, err = tx.snapshot.Get(key); err != nil {
+			return nil, err
+		}
+	}
+	return tx.changes.counted(key, value), nil
+}
+
+func (tx *txn) GetMany(keys ...[]byte) ([][]byte, error) {
+	if err := tx.open(); err != nil {
+		return nil, err
+	}
+	values, err := tx.snapshot.GetMany(keys...)
+	if err != nil {
+		return nil, err
+	}
+	for i, key := range keys {
+		if value, decided := tx.changes.decides(key); decided {
+			values[i] = value
+		}
+		values[i] = tx.changes.counted(key, values[i])
+	}
+	return values, nil
+}
+
+// Scan merges the buffer into the snapshot's keys.
+func (tx *txn) Scan(r storage.Range, fn func(key, value []byte) (bool, error)) error {
+	if err := tx.open(); err != nil || bytes.Compare(r.Start, r.End) >= 0 {
+		return err
+	}
+	direction := 1
+	if r.Reverse {
+		direction = -1
+	}
+	more, visited := true, 0
+	var err error
+	visit := func(key, value []byte) {
+		visited++
+		more, err = fn(key, value)
+		more = more && err == nil && visited != r.Limit
+	}
+	buffered, pending := tx.changes.next(r, nil)
+	visitBuffered := func() {
+		if buffered.value != nil {
+			visit(buffered.key, buffered.value)
+		}
+		buffered, pending = tx.changes.next(r, buffered.key)
+	}
+	scanErr := tx.snapshot.Scan(r, func(key, value []byte) (bool, error) {
+		for more && pending && direction*bytes.Compare(buffered.key, key) < 0 {
+			visitBuffered()
+		}
+		switch {
+		case !more:
+		case pending && bytes.Equal(buffered.key, key):
+			visitBuffered()
+		case !tx.changes.isDropped(key):
+			visit(key, value)
+		}
+		return more, nil
+	})
+	if scanErr != nil {
+		return scanErr
+	}
+	for more && pending {
+		visitBuffered()
+	}
+	return err
+}
+
+func (tx *txn) validate(key []byte) {
+	if len(key) == 0 || len(key) > storage.MaxKeySize || key[0] == 0 {
+		tx.invalid = fmt.Errorf("storage: the key %.40q is empty, reserved or over %d bytes", key, storage.MaxKeySize)
+	}
+}
+
+func (tx *txn) Put(key, value []byte, flags storage.Flags) {
+	tx.validate(key)
+	if value == nil {
+		value = []byte{}
+	}
+	tx.changes.put(entry{key: key, value: value, flags: flags})
+}
+
+func (tx *txn) Delete(key []byte, flags storage.Flags) {
+	tx.validate(key)
+	tx.changes.put(entry{key: key, flags: flags & storage.Derived})
+}
+
+func (tx *txn) Check(key []byte) {
+	tx.changes.checked = append(tx.changes.checked, string(key))
+}
+
+func (tx *txn) Add(key []byte, delta int64) {
+	tx.validate(key)
+	if delta != 0 {
+		tx.changes.add(key, delta)
+	}
+}
+
+func (tx *txn) Draw(key []byte) uint64 {
+	tx.validate(key)
+	c := &tx.changes
+	place := c.add(key, 1)
+	c.draws = append(c.draws, draw{counter: place, nth: c.counters[place].delta})
+	return storage.FirstPlaceholder + uint64(len(c.draws)-1)
+}
+
+func (tx *txn) DropRange(start, end []byte) {
+	tx.validate(start)
+	if bytes.Compare(start, end) < 0 {
+		tx.changes.drop(storage.Range{Start: start, End: end})
+	}
+}
+
+func (tx *txn) Try(fn func() error) error {
+	saved := tx.changes.save()
+	err := fn()
+	if err != nil {
+		saved.checked = tx.changes.checked // the failure may rest on what was checked
+		tx.changes = saved
+	}
+	return err
+}

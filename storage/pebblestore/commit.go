@@ -1,0 +1,186 @@
+package pebblestore
+
+import (
+	"container/list"
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/sprocketdb/sprocket/storage"
+	"github.com/sprocketdb/sprocket/storage/internal/optimistic"
+)
+
+// maxCachedCounters bounds the counters that commits keep in memory.
+const maxCachedCounters = 1 << 14
+
+// backend implements optimistic.Backend.
+type backend struct {
+	db       *pebble.DB
+	health   *health
+	inMemory bool
+
+	// numbered is the mark of the last commit. It rises before the commit is
+	// applied, so a value read after taking a snapshot covers all that it shows.
+	numbered atomic.Uint64
+
+	mu       sync.Mutex // the commit lock; it guards the fields below
+	writers  list.List  // the marks of the open snapshots for update, oldest first
+	recent   map[string]optimistic.Mark
+	history  []commitRecord // what recent holds, oldest first
+	counters map[string]int64
+
+	syncing sync.Mutex // guards flight
+	flight  chan struct{}
+	durable atomic.Uint64
+}
+
+// commitRecord is kept for as long as an older snapshot may still commit.
+type commitRecord struct {
+	mark optimistic.Mark
+	keys []string
+}
+
+func newBackend(db *pebble.DB, health *health, inMemory bool) *backend {
+	return &backend{
+		db: db, health: health, inMemory: inMemory,
+		recent: map[string]optimistic.Mark{}, counters: map[string]int64{},
+	}
+}
+
+func (b *backend) Ping(context.Context) error { return b.health.err() }
+
+func (b *backend) Close() error {
+	err := b.db.Close()
+	if b.health.err() != nil {
+		return nil // already reported, and nothing more was written
+	}
+	return err
+}
+
+func (b *backend) Commit(_ context.Context, base optimistic.Snapshot, changes *optimistic.Changes) (storage.Stamps, optimistic.Mark, error) {
+	batch := b.db.NewBatch()
+	defer batch.Close()
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err := b.health.err(); err != nil {
+		return nil, 0, err
+	}
+	if base != nil && (b.writtenAfter(base.Mark(), changes.Written()) || b.writtenAfter(base.Mark(), changes.Checked())) {
+		return nil, 0, storage.ErrConflict
+	}
+	stamps, err := b.fill(batch, changes)
+	if err != nil {
+		clear(b.counters)
+		return nil, 0, err
+	}
+	mark := optimistic.Mark(b.numbered.Add(1))
+	if err := b.db.Apply(batch, pebble.NoSync); err != nil {
+		b.health.fail(err) // AwaitDurable reports it
+	}
+	b.remember(mark, changes.Written())
+	return stamps, mark, nil
+}
+
+func (b *backend) writtenAfter(mark optimistic.Mark, keys []string) bool {
+	for _, key := range keys {
+		if b.recent[key] > mark {
+			return true
+		}
+	}
+	return false
+}
+
+func (b *backend) fill(batch *pebble.Batch, changes *optimistic.Changes) (storage.Stamps, error) {
+	if len(changes.Dropped()) > 0 || len(b.counters) > maxCachedCounters {
+		clear(b.counters)
+	}
+	for _, r := range changes.Dropped() {
+		if err := batch.DeleteRange(r.Start, r.End, nil); err != nil {
+			return nil, err
+		}
+	}
+	return changes.Settle(b.advance, func(key, value []byte) error {
+		if value == nil {
+			return batch.Delete(key, nil)
+		}
+		return batch.Set(key, value, nil)
+	})
+}
+
+func (b *backend) advance(key []byte, delta int64, fresh bool) (int64, error) {
+	count, cached := b.counters[string(key)]
+	if !cached && !fresh {
+		stored, err := get(b.db, key)
+		if err != nil {
+			return 0, err
+		}
+		count = storage.Count(stored)
+	}
+	b.counters[string(key)] = count + delta
+	return count + delta, nil
+}
+
+// remember records a commit's keys, and forgets those that no open snapshot can conflict with.
+func (b *backend) remember(mark optimistic.Mark, keys []string) {
+	oldest := mark
+	if first := b.writers.Front(); first != nil {
+		oldest = first.Value.(*snapshot).mark
+	}
+	for len(b.history) > 0 && b.history[0].mark <= oldest {
+		for _, key := range b.history[0].keys {
+			if b.recent[key] == b.history[0].mark {
+				delete(b.recent, key)
+			}
+		}
+		b.history[0].keys = nil
+		b.history = b.history[1:]
+	}
+	for _, key := range keys {
+		b.recent[key] = mark
+	}
+	b.history = append(b.history, commitRecord{mark, keys})
+}
+
+// AwaitDurable is the group commit. One waiter syncs the log for all commits so
+// far, outside the commit lock, while the next group forms behind it.
+func (b *backend) AwaitDurable(mark optimistic.Mark) error {
+	for !b.inMemory && b.durable.Load() < uint64(mark) && b.health.err() == nil {
+		b.syncing.Lock()
+		flight, lead := b.flight, b.flight == nil
+		if lead {
+			flight = make(chan struct{})
+			b.flight = flight
+		}
+		b.syncing.Unlock()
+		if lead {
+			b.sync()
+			b.syncing.Lock()
+			b.flight = nil
+			b.syncing.Unlock()
+			close(flight)
+		}
+		<-flight
+	}
+	if !b.inMemory && mark > 0 && b.durable.Load() >= uint64(mark) {
+		return nil
+	}
+	return b.health.err()
+}
+
+func (b *backend) sync() {
+	b.mu.Lock()
+	applied := b.numbered.Load()
+	b.mu.Unlock()
+	if applied == b.durable.Load() {
+		return
+	}
+	if err := b.db.LogData(nil, pebble.Sync); err != nil {
+		b.health.fail(err)
+	}
+	if b.health.err() == nil {
+		b.durable.Store(applied)
+	}
+}

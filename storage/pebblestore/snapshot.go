@@ -1,0 +1,100 @@
+package pebblestore
+
+import (
+	"cmp"
+	"container/list"
+	"context"
+	"errors"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/sprocketdb/sprocket/storage"
+	"github.com/sprocketdb/sprocket/storage/internal/optimistic"
+)
+
+// scanStride is how many keys a scan visits between looks at its context.
+const scanStride = 256
+
+type snapshot struct {
+	ctx     context.Context
+	backend *backend
+	view    *pebble.Snapshot
+	mark    optimistic.Mark
+	writer  *list.Element
+}
+
+func (b *backend) Snapshot(ctx context.Context, forUpdate bool) (optimistic.Snapshot, error) {
+	if err := b.health.err(); err != nil {
+		return nil, err
+	}
+	s := &snapshot{ctx: ctx, backend: b}
+	if forUpdate { // between commits, so that the mark is exact
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		s.writer = b.writers.PushBack(s)
+	}
+	s.view = b.db.NewSnapshot()
+	s.mark = optimistic.Mark(b.numbered.Load())
+	return s, nil
+}
+
+func (s *snapshot) Mark() optimistic.Mark { return s.mark }
+
+func (s *snapshot) Release() {
+	_ = s.view.Close() // closing a snapshot cannot fail
+	if s.writer != nil {
+		s.backend.mu.Lock()
+		s.backend.writers.Remove(s.writer)
+		s.backend.mu.Unlock()
+	}
+}
+
+func get(from pebble.Reader, key []byte) ([]byte, error) {
+	value, closer, err := from.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return append([]byte{}, value...), closer.Close()
+}
+
+func (s *snapshot) Get(key []byte) ([]byte, error) { return get(s.view, key) }
+
+func (s *snapshot) GetMany(keys ...[]byte) (values [][]byte, err error) {
+	values = make([][]byte, len(keys))
+	for i, key := range keys {
+		if values[i], err = get(s.view, key); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+func (s *snapshot) Scan(r storage.Range, fn func(key, value []byte) (bool, error)) (err error) {
+	it, err := s.view.NewIter(&pebble.IterOptions{LowerBound: r.Start, UpperBound: r.End})
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, it.Close()) }()
+	first, step := it.First, it.Next
+	if r.Reverse {
+		first, step = it.Last, it.Prev
+	}
+	for n, valid := 1, first(); valid; n, valid = n+1, step() {
+		if n%scanStride == 0 && s.ctx.Err() != nil {
+			return s.ctx.Err()
+		}
+		var value []byte
+		if !r.KeysOnly {
+			if value, err = it.ValueAndErr(); err != nil {
+				return err
+			}
+		}
+		if more, err := fn(it.Key(), value); !more || err != nil {
+			return err
+		}
+	}
+	return nil
+}

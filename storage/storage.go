@@ -1,0 +1,143 @@
+// Package storage provides transactions over ordered keys. It knows keys, not
+// documents.
+//
+// Isolation is by snapshot, and the first committer wins. A transaction sees the
+// store as it was at its first read, plus its own writes, and holds no lock until
+// it has lost once. No result leaves View or Update until the data behind it is
+// durable. Update may call its function more than once, so keep side effects
+// outside it.
+//
+// A Store is safe for concurrent use; a Reader or Txn is not, and ends with its
+// function. Slices passed to a Txn belong to it from then on. Slices returned by
+// Get and GetMany may be kept but not changed. Those passed to a Scan callback
+// last only until it returns.
+package storage
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+)
+
+// FormatVersion is the layout of the data that this build writes. A store records
+// it, and refuses to open data with a higher one.
+const FormatVersion = 1
+
+// MaxKeySize is the longest key. Keys that start with a zero byte are the store's own.
+const MaxKeySize = 2000
+
+// The failures that callers tell apart.
+var (
+	// ErrConflict means that a transaction lost to other writers until its time
+	// for retries was used up. Nothing was written.
+	ErrConflict = errors.New("the transaction kept conflicting with other writes")
+	// ErrCommitUnknown means that a commit may or may not have taken effect. It is
+	// never retried.
+	ErrCommitUnknown = errors.New("the outcome of the commit is unknown")
+	// ErrUnavailable means that the store has failed or is closed.
+	ErrUnavailable = errors.New("the store is unavailable")
+	// ErrLocked means that another program has the store open.
+	ErrLocked = errors.New("the store is in use")
+	// ErrNewerFormat means that a later release wrote the data.
+	ErrNewerFormat = errors.New("the data was written by a newer version of Sprocket")
+)
+
+// Store is a durable, ordered map from keys to values.
+type Store interface {
+	// View runs fn on one snapshot.
+	View(ctx context.Context, fn func(Reader) error) error
+	// Update runs fn and commits its writes if it returns nil. After a conflict it
+	// reserves the keys that fn wrote, so that it cannot starve, and runs fn again.
+	Update(ctx context.Context, fn func(Txn) error) (Stamps, error)
+	// NextNumber returns a number above zero and above every one that it has
+	// returned for this name, across restarts too. It belongs to no transaction.
+	NextNumber(ctx context.Context, name string) (uint64, error)
+	// Ping returns nil while the store can serve.
+	Ping(ctx context.Context) error
+	// Close waits for running transactions and releases the store.
+	Close() error
+}
+
+// Reader reads one snapshot.
+type Reader interface {
+	// Get returns a key's value, or nil if there is none. An empty value is not nil.
+	Get(key []byte) ([]byte, error)
+	// GetMany is Get for several keys in one round trip.
+	GetMany(keys ...[]byte) ([][]byte, error)
+	// Scan visits a range in key order until fn returns false or an error. fn may
+	// read, but not write.
+	Scan(r Range, fn func(key, value []byte) (more bool, err error)) error
+}
+
+// Txn is a snapshot and a private buffer of writes. An invalid key fails the commit.
+type Txn interface {
+	Reader
+	// Put sets a key.
+	Put(key, value []byte, flags Flags)
+	// Delete removes a key. Of the flags, only Derived counts.
+	Delete(key []byte, flags Flags)
+	// Check makes the commit conflict with writers of a key, without writing it.
+	Check(key []byte)
+	// Add changes the counter at key and never conflicts. Get shows the pending
+	// change and Scan does not. A counter is written only by Add or only by Draw.
+	Add(key []byte, delta int64)
+	// Draw takes the next number from the counter at key and never conflicts.
+	// Numbers rise in commit order, so until the commit the result is only a
+	// placeholder: put it into keys and values with StampKey and StampValue.
+	Draw(key []byte) (placeholder uint64)
+	// DropRange removes the keys from start up to end. It does not conflict with
+	// writers in that range; fence them with a key that they Check.
+	DropRange(start, end []byte)
+	// Try is a savepoint: if fn fails, its writes are undone and the transaction goes on.
+	Try(fn func() error) error
+}
+
+// Flags qualify a write.
+type Flags uint8
+
+const (
+	// Derived marks a key that follows from another key written by the same
+	// transaction, such as an index entry. It causes no conflict.
+	Derived Flags = 1 << iota
+	// StampKey says that the key's last 8 bytes are a big-endian placeholder from
+	// Draw, which the commit replaces with the number. It implies Derived.
+	StampKey
+	// StampValue says the same of the value's first 8 bytes, and implies nothing.
+	StampValue
+)
+
+// Range selects the keys from Start up to, but not including, End.
+type Range struct {
+	Start, End []byte
+	Limit      int  // the most keys to visit; 0 for all
+	Reverse    bool // from the highest key down
+	KeysOnly   bool // values may be left out
+}
+
+// Prefix returns the range of all keys that start with prefix, which must hold a
+// byte below 0xFF.
+func Prefix(prefix []byte) Range {
+	end := append([]byte(nil), prefix...)
+	for end[len(end)-1] == 0xFF {
+		end = end[:len(end)-1]
+	}
+	end[len(end)-1]++
+	return Range{Start: prefix, End: end}
+}
+
+// FirstPlaceholder is what a transaction's first Draw returns; later ones count up from it.
+const FirstPlaceholder = 1 << 63
+
+// Stamps holds the numbers that a commit gave to its placeholders.
+type Stamps []uint64
+
+// Number returns the number behind a placeholder.
+func (s Stamps) Number(placeholder uint64) uint64 { return s[placeholder-FirstPlaceholder] }
+
+// Count reads a counter's value as Get returns it. A missing counter is 0.
+func Count(value []byte) int64 {
+	if len(value) != 8 {
+		return 0
+	}
+	return int64(binary.BigEndian.Uint64(value))
+}
