@@ -1,0 +1,151 @@
+package catalog
+
+import (
+	"context"
+	"maps"
+	"net/url"
+
+	"github.com/sprocketdb/sprocket/internal/partition"
+	"github.com/sprocketdb/sprocket/internal/rid"
+	"github.com/sprocketdb/sprocket/storage"
+)
+
+// Ref names a container.
+type Ref struct {
+	ByRID               bool
+	Database, Container string
+}
+
+// Path returns the same as a path.
+func (ref Ref) Path() Path {
+	return Path{ref.ByRID, []Step{{Databases, ref.Database}, {Containers, ref.Container}}}
+}
+
+// Container is all that a transaction needs to know about one container.
+type Container struct {
+	*Resource
+	RIDText      string
+	Link         string // dbs/{id}/colls/{id}
+	EscapedLink  string // the same in ASCII
+	DataPrefix   []byte // starts every key of its data
+	PartitionKey partition.Definition
+	UniqueKeys   [][][]string // each key's paths
+	Expiry       Expiry
+
+	// VersionKey holds the version of the container's database. Pass its value to Confirm.
+	VersionKey []byte
+	// FenceKey is written by a replace or a drop. Every writer must check it.
+	FenceKey []byte
+
+	version int64
+	scripts map[scriptName]*Script
+}
+
+type scriptName struct {
+	Step
+	byRID bool
+}
+
+// Script returns one of the container's scripts, or nil.
+func (c *Container) Script(kind Kind, id string, byRID bool) *Script {
+	return c.scripts[scriptName{Step{kind, id}, byRID}]
+}
+
+// Container returns a container as it was last seen. Confirm it before trusting it.
+func (c *Catalog) Container(ctx context.Context, ref Ref) (*Container, error) {
+	container, cached := c.cache.Get(ref)
+	if cached {
+		return container, nil
+	}
+	err := c.store.View(ctx, func(r storage.Reader) (err error) {
+		container, err = c.Load(r, ref)
+		return err
+	})
+	return container, err
+}
+
+// Confirm reports whether a container, scripts included, is the same in r's
+// snapshot, given what its VersionKey holds there. It refreshes the cache.
+func (c *Catalog) Confirm(r storage.Reader, ref Ref, known *Container, version []byte) (bool, error) {
+	if storage.Count(version) == known.version {
+		return true, nil
+	}
+	current, err := c.Load(r, ref)
+	if err != nil {
+		return false, err
+	}
+	sameScripts := maps.EqualFunc(current.scripts, known.scripts, func(a, b *Script) bool { return a.ETag == b.ETag })
+	return sameScripts && current.ETag == known.ETag, nil
+}
+
+// Load reads a container from r's snapshot and caches it.
+func (c *Catalog) Load(r storage.Reader, ref Ref) (*Container, error) {
+	chain, err := resolve(r, ref.Path(), true)
+	if err != nil {
+		c.cache.Remove(ref)
+		return nil, err
+	}
+	database, resource := chain[1], chain[2]
+	container := &Container{
+		Resource:    resource,
+		RIDText:     resource.RID.String(),
+		Link:        "dbs/" + database.ID + "/colls/" + resource.ID,
+		EscapedLink: "dbs/" + url.PathEscape(database.ID) + "/colls/" + url.PathEscape(resource.ID),
+		DataPrefix:  dataPrefix(resource.RID),
+		VersionKey:  versionKey(database.RID),
+		FenceKey:    recordKey(Containers, resource.RID),
+		Expiry:      expiryOf(resource),
+	}
+	if container.PartitionKey, err = parsePartitionKey(resource.Body.Get("partitionKey")); err != nil {
+		return nil, err
+	}
+	if container.UniqueKeys, err = parseUniqueKeys(resource.Body.Get("uniqueKeyPolicy")); err != nil {
+		return nil, err
+	}
+	version, err := r.Get(container.VersionKey)
+	if err != nil {
+		return nil, err
+	}
+	container.version = storage.Count(version)
+	if err := container.loadScripts(r); err != nil {
+		return nil, err
+	}
+	c.cache.Add(ref, container)
+	return container, nil
+}
+
+func (c *Container) loadScripts(r storage.Reader) error {
+	c.scripts = map[scriptName]*Script{}
+	for _, kind := range []Kind{Procedures, Triggers, Functions} {
+		all, err := Feed{r, c.Resource, kind}.all()
+		if err != nil {
+			return err
+		}
+		for _, resource := range all {
+			script := Draft(kind, resource.Body)
+			script.Link = c.Link + "/" + kind.Segment() + "/" + script.ID
+			c.scripts[scriptName{Step{kind, script.ID}, false}] = script
+			c.scripts[scriptName{Step{kind, resource.RID.String()}, true}] = script
+		}
+	}
+	return nil
+}
+
+func markUpkeep(tx storage.Txn, container *Resource) {
+	if expiryOf(container) != (Expiry{}) {
+		tx.Put(upkeepKey(container.RID), nil, storage.Derived)
+	}
+}
+
+// NeedingUpkeep lists the containers that may have work for the background.
+func (c *Catalog) NeedingUpkeep(ctx context.Context) (refs []Ref, err error) {
+	prefix := upkeepKey("")
+	err = c.store.View(ctx, func(r storage.Reader) error {
+		return r.Scan(storage.Prefix(prefix), func(key, _ []byte) (bool, error) {
+			id := rid.ID(key[len(prefix):])
+			refs = append(refs, Ref{true, parentOf(id).String(), id.String()})
+			return true, nil
+		})
+	})
+	return refs, err
+}

@@ -1,0 +1,81 @@
+package catalog
+
+import (
+	"encoding/binary"
+
+	"github.com/sprocketdb/sprocket/internal/rid"
+	"github.com/sprocketdb/sprocket/storage"
+)
+
+// The first byte of every key. A catalog key goes on with its owner's _rid, padded
+// to 8 bytes, so that all below a database or container is one range:
+//
+//	1 owner kind 'r' number   the resource
+//	1 owner kind 'n' id       its _rid
+//	1 database 0 'v'          the database's version
+//	1 account  0 'b'          the base of database numbers
+//	1 account  0 'u' _rid     a container that needs background work
+//	2 container ...           the container's data, which the engine lays out
+const (
+	catalogSpace = 1
+	dataSpace    = 2
+)
+
+var baseKey = ownerKey("", 0, 'b')
+
+func ownerKey(owner rid.ID, kind Kind, tag byte) []byte {
+	key := make([]byte, 1+rid.ContainerSize, 32)
+	key[0] = catalogSpace
+	copy(key[1:], owner)
+	return append(key, byte(kind), tag)
+}
+
+func parentOf(id rid.ID) rid.ID {
+	switch len(id) {
+	case rid.ChildSize:
+		return id[:rid.ContainerSize]
+	case rid.ContainerSize:
+		return id[:rid.DatabaseSize]
+	}
+	return ""
+}
+
+// numberOf returns the last part of a _rid, which rises with each creation.
+func numberOf(id rid.ID) uint64 {
+	own := []byte(id[len(parentOf(id)):])
+	if len(own) == 8 {
+		return binary.LittleEndian.Uint64(own)
+	}
+	var number uint64
+	for _, b := range own {
+		number = number<<8 | uint64(b)
+	}
+	return number
+}
+
+func numberedKey(kind Kind, owner rid.ID, number uint64) []byte {
+	return binary.BigEndian.AppendUint64(ownerKey(owner, kind, 'r'), number)
+}
+
+func recordKey(kind Kind, id rid.ID) []byte { return numberedKey(kind, parentOf(id), numberOf(id)) }
+
+func nameKey(kind Kind, owner rid.ID, id string) []byte {
+	return append(ownerKey(owner, kind, 'n'), id...)
+}
+
+func versionKey(database rid.ID) []byte { return ownerKey(database, 0, 'v') }
+
+func upkeepKey(container rid.ID) []byte { return append(ownerKey("", 0, 'u'), container...) }
+
+func dataPrefix(container rid.ID) []byte {
+	return append([]byte{dataSpace}, container[rid.DatabaseSize:]...)
+}
+
+func countValue(n int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
+
+func raiseVersion(tx storage.Txn, database rid.ID) error {
+	key := versionKey(database)
+	version, err := tx.Get(key)
+	tx.Put(key, countValue(storage.Count(version)+1), 0)
+	return err
+}

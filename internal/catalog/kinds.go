@@ -1,0 +1,113 @@
+package catalog
+
+import (
+	"math/rand/v2"
+	"net/http"
+
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/rid"
+	"github.com/sprocketdb/sprocket/internal/value"
+	"github.com/sprocketdb/sprocket/storage"
+)
+
+// Kind is a type of resource. Its number is part of the stored keys.
+type Kind byte
+
+// The kinds of resource.
+const (
+	Databases Kind = iota + 1
+	Containers
+	Procedures
+	Triggers
+	Functions
+)
+
+// rules is all that differs between kinds.
+type rules struct {
+	noun     string
+	segment  string // in paths
+	array    string // in feeds
+	ridSize  int
+	tag      rid.Tag
+	links    []string // the feeds below it, which its definition names
+	required []string // string properties, besides the id
+	// define checks a definition and fills in its defaults.
+	define func(*change) (value.Value, error)
+}
+
+var kinds = [...]rules{
+	Databases: {
+		noun: "database", segment: "dbs", array: "Databases", ridSize: rid.DatabaseSize,
+		links: []string{"colls", "users"}, define: defineDatabase,
+	},
+	Containers: {
+		noun: "container", segment: "colls", array: "DocumentCollections", ridSize: rid.ContainerSize,
+		links: []string{"docs", "sprocs", "triggers", "udfs", "conflicts"}, define: defineContainer,
+	},
+	Procedures: {
+		noun: "stored procedure", segment: "sprocs", array: "StoredProcedures", ridSize: rid.ChildSize,
+		tag: rid.Procedure, required: []string{"body"}, define: asSent,
+	},
+	Triggers: {
+		noun: "trigger", segment: "triggers", array: "Triggers", ridSize: rid.ChildSize,
+		tag: rid.Trigger, required: []string{"body", "triggerType", "triggerOperation"}, define: defineTrigger,
+	},
+	Functions: {
+		noun: "user defined function", segment: "udfs", array: "UserDefinedFunctions", ridSize: rid.ChildSize,
+		tag: rid.Function, required: []string{"body"}, define: asSent,
+	},
+}
+
+func (k Kind) rules() *rules { return &kinds[k] }
+
+func (k Kind) String() string { return k.rules().noun }
+
+// Segment is the kind's name in a path, such as "dbs".
+func (k Kind) Segment() string { return k.rules().segment }
+
+// Array is the property that holds the resources in the kind's feed.
+func (k Kind) Array() string { return k.rules().array }
+
+func asSent(ch *change) (value.Value, error) { return ch.Body, nil }
+
+func defineDatabase(ch *change) (value.Value, error) {
+	id := ch.Body.Get("id").Str()
+	if _, isRID := rid.Parse(id, rid.DatabaseSize); isRID {
+		return value.Value{}, fault.BadRequest("The id %s has the form of a _rid, so no path could name it.", fault.Quote(id))
+	}
+	return ch.Body, nil
+}
+
+// mostNumbers is how many databases, and how many containers, an account can ever make.
+const mostNumbers = 1 << 30
+
+// newRID numbers a resource. Numbers are never used again, since clients notice a
+// recreated container by its _rid.
+func (ch *change) newRID(kind Kind) (rid.ID, error) {
+	owner := ch.owner().RID
+	n, err := ch.catalog.store.NextNumber(ch.ctx, kind.Segment())
+	switch {
+	case err != nil:
+		return "", err
+	case kind.rules().ridSize == rid.ChildSize:
+		return owner.Child(kind.rules().tag, n), nil
+	case n >= mostNumbers:
+		return "", fault.New(http.StatusForbidden, "This account has made as many of this kind (%s) as it ever can.", kind)
+	case kind == Containers:
+		return owner.Below(rid.ContainerBit | uint32(n)), nil
+	}
+	base, err := numberBase(ch.tx)
+	return owner.Below(base + uint32(n)), err
+}
+
+// numberBase is drawn once for each store, so that a client which outlives one
+// store does not take the next one's databases for those it has cached.
+func numberBase(tx storage.Txn) (uint32, error) {
+	stored, err := tx.Get(baseKey)
+	if stored != nil || err != nil {
+		return uint32(storage.Count(stored)), err
+	}
+	base := rand.Uint32N(mostNumbers)
+	tx.Put(baseKey, countValue(int64(base)), 0)
+	return base, nil
+}

@@ -1,0 +1,75 @@
+package catalog
+
+import (
+	"crypto/sha256"
+	"strings"
+
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/value"
+	"github.com/sprocketdb/sprocket/storage"
+)
+
+// MaxScripts is how many scripts of each kind a container may have.
+const MaxScripts = 1000
+
+// Script is a stored procedure, trigger or user defined function.
+type Script struct {
+	Kind   Kind
+	ID     string
+	Link   string // by names, for messages
+	ETag   string
+	Source string
+	Digest [sha256.Size]byte // of Source
+
+	// For a trigger, spelled as in the lists below.
+	TriggerType, TriggerOperation string
+}
+
+var (
+	triggerTypes      = []string{"Pre", "Post"}
+	triggerOperations = []string{"All", "Create", "Replace", "Delete", "Upsert", "Update"}
+)
+
+// Draft returns the script that a definition describes, before it is stored.
+func Draft(kind Kind, definition value.Value) *Script {
+	s := &Script{
+		Kind: kind, ID: definition.Get("id").Str(), ETag: definition.Get("_etag").Str(),
+		Source: definition.Get("body").Str(),
+	}
+	s.Digest = sha256.Sum256([]byte(s.Source))
+	s.TriggerType, _ = oneOf(definition, "triggerType", triggerTypes)
+	s.TriggerOperation, _ = oneOf(definition, "triggerOperation", triggerOperations)
+	return s
+}
+
+// oneOf matches a property against the choices, in any letter case.
+func oneOf(definition value.Value, name string, choices []string) (string, error) {
+	given := definition.Get(name)
+	for _, choice := range choices {
+		if strings.EqualFold(given.Str(), choice) {
+			return choice, nil
+		}
+	}
+	return "", fault.BadRequest("The property '%s' is %s, but must be one of: %s.",
+		name, fault.Clip(given.String(), 100), strings.Join(choices, ", "))
+}
+
+func defineTrigger(ch *change) (value.Value, error) {
+	if _, err := oneOf(ch.Body, "triggerType", triggerTypes); err != nil {
+		return value.Value{}, err
+	}
+	_, err := oneOf(ch.Body, "triggerOperation", triggerOperations)
+	return ch.Body, err
+}
+
+func (ch *change) checkRoom(kind Kind) error {
+	count := 0
+	err := ch.tx.Scan(storage.Prefix(nameKey(kind, ch.owner().RID, "")), func(_, _ []byte) (bool, error) {
+		count++
+		return true, nil
+	})
+	if err == nil && count >= MaxScripts {
+		err = fault.Forbidden("A container may have at most %d scripts of each kind, and has no room for another %s.", MaxScripts, kind)
+	}
+	return err
+}

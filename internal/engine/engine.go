@@ -1,0 +1,184 @@
+// Package engine is the one write path, and the reads that go with it: documents,
+// etags, unique keys, expiry and usage.
+//
+// Everything happens on a Collection, which is a container as one transaction
+// sees it. A transaction has one "now", and an expired document does not exist
+// for it. An operation that fails changes nothing, so the transaction may go on.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/sprocketdb/sprocket/internal/catalog"
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/storage"
+)
+
+// Engine runs transactions on containers. It is safe for concurrent use.
+type Engine struct {
+	store   storage.Store
+	catalog *catalog.Catalog
+	clock   func() time.Time
+}
+
+// New returns an engine whose time comes from clock, which must not run backwards.
+func New(store storage.Store, definitions *catalog.Catalog, clock func() time.Time) *Engine {
+	return &Engine{store: store, catalog: definitions, clock: clock}
+}
+
+// Steady returns a clock that stands still while the given one runs backwards,
+// which would otherwise bring expired documents back.
+func Steady(clock func() time.Time) func() time.Time {
+	var latest atomic.Int64
+	return func() time.Time {
+		now := clock().UnixMicro()
+		for {
+			seen := latest.Load()
+			if now <= seen || latest.CompareAndSwap(seen, now) {
+				return time.UnixMicro(max(now, seen))
+			}
+		}
+	}
+}
+
+// Target is the container of a transaction, with what the client expects of it.
+type Target struct {
+	catalog.Ref
+	RID    string // if set, the container must have this _rid
+	MinLSN uint64 // its write counter must have reached this
+}
+
+// Receipt describes a transaction, whether it succeeded or not.
+type Receipt struct {
+	Container *catalog.Container // nil if there is none
+	LSN       uint64             // the container's write counter, in the snapshot or after the commit
+	Charge    Charge             // of the last attempt alone
+}
+
+// errStale ends an attempt that began with an outdated definition.
+var errStale = errors.New("the container's definition has changed")
+
+// View runs fn on a snapshot. It may run fn again, if the container's definition has changed.
+func (e *Engine) View(ctx context.Context, target Target, fn func(*Collection) error) (Receipt, error) {
+	return e.transact(ctx, target, fn, func(attempt func(storage.Reader, storage.Txn) error) (storage.Stamps, error) {
+		return nil, e.store.View(ctx, func(r storage.Reader) error { return attempt(r, nil) })
+	})
+}
+
+// Update runs fn and commits its writes if it returns nil. It runs fn again after a conflict.
+func (e *Engine) Update(ctx context.Context, target Target, fn func(*Collection) error) (Receipt, error) {
+	return e.transact(ctx, target, fn, func(attempt func(storage.Reader, storage.Txn) error) (storage.Stamps, error) {
+		return e.store.Update(ctx, func(tx storage.Txn) error { return attempt(tx, tx) })
+	})
+}
+
+type runner func(attempt func(storage.Reader, storage.Txn) error) (storage.Stamps, error)
+
+func (e *Engine) transact(ctx context.Context, target Target, fn func(*Collection) error, run runner) (Receipt, error) {
+	for ctx.Err() == nil {
+		container, err := e.catalog.Container(ctx, target.Ref)
+		if err != nil {
+			return Receipt{}, err
+		}
+		c := &Collection{}
+		stamps, err := run(func(r storage.Reader, tx storage.Txn) error {
+			*c = Collection{Container: container, ctx: ctx, engine: e, target: target, reader: r, tx: tx}
+			err := fn(c)
+			return cmp.Or(c.Begin(), err) // even a refusal must rest on the current definition
+		})
+		if errors.Is(err, errStale) {
+			continue
+		}
+		receipt := Receipt{Container: c.Container, LSN: c.lsn, Charge: c.charge}
+		if err == nil && c.lastDrawn != 0 {
+			receipt.LSN = stamps.Number(c.lastDrawn)
+		}
+		return receipt, err
+	}
+	return Receipt{}, ctx.Err()
+}
+
+// Collection is a container within one transaction. It is not safe for concurrent use.
+type Collection struct {
+	*catalog.Container
+	ctx    context.Context
+	engine *Engine
+	target Target
+	reader storage.Reader
+	tx     storage.Txn // nil in a view
+
+	begun     bool
+	beginErr  error
+	now       time.Time
+	cutoffs   catalog.Cutoffs
+	lsn       uint64
+	lastDrawn uint64
+	charge    Charge
+}
+
+// Begin takes the snapshot, if no read has done so yet. Until then the container's
+// definition may be outdated. An error must be passed on.
+func (c *Collection) Begin() error {
+	if !c.begun {
+		_, c.beginErr = c.begin()
+	}
+	return c.beginErr
+}
+
+// begin confirms the definition in the same round trip as the first read.
+func (c *Collection) begin(keys ...[]byte) ([][]byte, error) {
+	c.begun = true
+	values, err := c.reader.GetMany(append([][]byte{c.VersionKey, c.key(tagSequence, 0)}, keys...)...)
+	if err != nil {
+		return nil, err
+	}
+	if same, err := c.engine.catalog.Confirm(c.reader, c.target.Ref, c.Container, values[0]); !same {
+		return nil, cmp.Or(err, errStale)
+	}
+	c.lsn = uint64(storage.Count(values[1]))
+	c.now = c.engine.clock()
+	if floor := c.Expiry.Floor(); c.now.Unix() < floor {
+		c.now = time.Unix(floor, 0)
+	}
+	c.cutoffs = c.Expiry.At(c.now.Unix())
+	if c.tx != nil {
+		c.tx.Check(c.FenceKey)
+	}
+	if c.target.RID != "" && c.target.RID != c.RIDText {
+		return nil, fault.BadRequest("The container has been made again, and no longer has the _rid %s.",
+			fault.Quote(c.target.RID)).Sub(fault.SubContainerRecreated)
+	}
+	if c.target.MinLSN > c.lsn {
+		return nil, fault.New(http.StatusNotFound, "The read session is not available: its token is at %d, and the container at %d.",
+			c.target.MinLSN, c.lsn).Sub(fault.SubSessionNotAvailable)
+	}
+	return values[2:], nil
+}
+
+func (c *Collection) get(key []byte) ([]byte, error) {
+	if !c.begun {
+		var values [][]byte
+		if values, c.beginErr = c.begin(key); c.beginErr == nil {
+			return values[0], nil
+		}
+	}
+	if c.beginErr != nil {
+		return nil, c.beginErr
+	}
+	return c.reader.Get(key)
+}
+
+func (c *Collection) scan(r storage.Range, fn func(key, value []byte) (bool, error)) error {
+	if err := c.Begin(); err != nil {
+		return err
+	}
+	return c.reader.Scan(r, fn)
+}
+
+// Now is the transaction's time. It is set by Begin.
+func (c *Collection) Now() time.Time { return c.now }

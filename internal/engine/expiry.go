@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/sprocketdb/sprocket/internal/catalog"
+	"github.com/sprocketdb/sprocket/storage"
+)
+
+// expiryTags are the two expiry indexes. Documents that follow the default are
+// listed by _ts, so that a new default rewrites nothing.
+var expiryTags = [...]byte{tagWritten, tagDue}
+
+// countdown returns the expiry index that lists d, and its time there.
+func (d *Document) countdown() (tag byte, at int64, expires bool) {
+	if d.ttl == 0 {
+		return tagWritten, d.written, true
+	}
+	return tagDue, d.written + int64(d.ttl), d.ttl != catalog.Never
+}
+
+// cutoff is the latest time in an expiry index that has expired.
+func (c *Collection) cutoff(tag byte) int64 {
+	if tag == tagWritten {
+		return c.cutoffs.Written
+	}
+	return c.cutoffs.Due
+}
+
+// live returns d unless it is nil or has expired.
+func (c *Collection) live(d *Document) *Document {
+	if d == nil {
+		return nil
+	}
+	if tag, at, expires := d.countdown(); expires && at <= c.cutoff(tag) {
+		return nil
+	}
+	return d
+}
+
+func (c *Collection) expiryKey(d *Document) []byte {
+	if d == nil {
+		return nil
+	}
+	tag, at, expires := d.countdown()
+	if !expires {
+		return nil
+	}
+	return c.numberedKey(tag, uint64(at), d.Number)
+}
+
+func (c *Collection) swapExpiry(old, d *Document) {
+	before, after := c.expiryKey(old), c.expiryKey(d)
+	same := bytes.Equal(before, after)
+	if before != nil && !same {
+		c.tx.Delete(before, storage.Derived)
+	}
+	if after != nil && (!same || len(old.JSON) != len(d.JSON)) {
+		c.tx.Put(after, binary.BigEndian.AppendUint32(nil, uint32(len(d.JSON))), storage.Derived)
+	}
+}
+
+// expired is the part of an expiry index whose documents wait for the purge.
+func (c *Collection) expired(tag byte) storage.Range {
+	return storage.Range{Start: c.numberedKey(tag, 1), End: c.numberedKey(tag, uint64(c.cutoff(tag))+1)}
+}
+
+// Usage is what a container holds.
+type Usage struct{ Documents, Bytes int64 }
+
+// Usage counts the documents that have not expired.
+func (c *Collection) Usage() (u Usage, err error) {
+	if err := c.Begin(); err != nil {
+		return u, err
+	}
+	counters, err := c.reader.GetMany(c.key(tagCount, 0), c.key(tagBytes, 0))
+	if err != nil {
+		return u, err
+	}
+	u = Usage{storage.Count(counters[0]), storage.Count(counters[1])}
+	for _, tag := range expiryTags {
+		err := c.scan(c.expired(tag), func(_, size []byte) (bool, error) {
+			u.Documents--
+			u.Bytes -= int64(binary.BigEndian.Uint32(size))
+			return true, nil
+		})
+		if err != nil {
+			return u, err
+		}
+	}
+	return u, nil
+}
+
+// String returns the usage as Cosmos DB reports it, with sizes in KiB but for the first, in MiB.
+func (u Usage) String() string {
+	size := (u.Bytes + 1023) >> 10
+	return fmt.Sprintf("documentSize=%d;documentsSize=%d;documentsCount=%d;collectionSize=%d;", size>>10, size, u.Documents, size)
+}
+
+// Quota is what a container reports as its limits, in the form of a Usage. Clients
+// expect numbers; only the disk really limits a container.
+const Quota = "documentSize=1048576;documentsSize=1073741824;documentsCount=-1;collectionSize=1073741824;"

@@ -1,0 +1,37 @@
+package engine
+
+import "encoding/binary"
+
+// A container's keys start with its DataPrefix and one of these tags. An address
+// is a document's effective partition key followed by its id, so a partition's
+// documents lie together.
+const (
+	tagDocument = 'd' // address -> header and JSON
+	tagNumber   = 'n' // document number -> address
+	tagUnique   = 'u' // partition key, constraint, digest of the values -> id
+	tagWritten  = 'w' // _ts, document number -> size; for documents that follow the default TTL
+	tagDue      = 'x' // _ts + ttl, document number -> size; for documents with their own
+	tagSequence = 'S' // counts writes
+	tagCount    = 'C' // counts documents, expired ones included
+	tagBytes    = 'B' // adds up their sizes
+)
+
+// key starts a key, with room for more bytes.
+func (c *Collection) key(tag byte, room int) []byte {
+	return append(append(make([]byte, 0, len(c.DataPrefix)+1+room), c.DataPrefix...), tag)
+}
+
+// afterTag returns what follows a key's tag.
+func (c *Collection) afterTag(key []byte) []byte { return key[len(c.DataPrefix)+1:] }
+
+func (c *Collection) documentKey(address string) []byte {
+	return append(c.key(tagDocument, len(address)), address...)
+}
+
+func (c *Collection) numberedKey(tag byte, numbers ...uint64) []byte {
+	key := c.key(tag, 8*len(numbers))
+	for _, n := range numbers {
+		key = binary.BigEndian.AppendUint64(key, n)
+	}
+	return key
+}

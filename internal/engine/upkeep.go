@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/sprocketdb/sprocket/internal/catalog"
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/storage"
+)
+
+const (
+	upkeepInterval = time.Second
+	// A background transaction ends at this many documents or bytes.
+	upkeepBatch      = 128
+	upkeepBatchBytes = 4 << 20
+	// A purge resumes from a cursor, because seeking over what it has deleted is
+	// slow. A long transaction can commit behind the cursor, so it starts over this often.
+	cursorLife = time.Minute
+)
+
+// Upkeep does the engine's background work. One goroutine may use it at a time.
+type Upkeep struct {
+	engine  *Engine
+	cursors map[purgeList][]byte
+	since   time.Time
+}
+
+type purgeList struct {
+	container catalog.Ref
+	tag       byte
+}
+
+// Upkeep returns a worker that has not started.
+func (e *Engine) Upkeep() *Upkeep { return &Upkeep{engine: e} }
+
+// Run works until ctx ends. It rests at least as long as it works, and holds no
+// lock, so requests come first.
+func (u *Upkeep) Run(ctx context.Context, log *slog.Logger) {
+	for pause := time.Duration(0); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		start := time.Now()
+		more, err := u.Step(ctx)
+		if err != nil && ctx.Err() == nil && !errors.Is(err, storage.ErrUnavailable) {
+			log.Error("background work failed, and will be tried again", "error", err)
+		}
+		if pause = time.Since(start); !more {
+			pause += upkeepInterval
+		}
+	}
+}
+
+// Step does one batch of work for each container, and reports whether more is waiting.
+func (u *Upkeep) Step(ctx context.Context) (more bool, err error) {
+	if now := u.engine.clock(); now.Sub(u.since) > cursorLife {
+		u.cursors, u.since = map[purgeList][]byte{}, now
+	}
+	refs, err := u.engine.catalog.NeedingUpkeep(ctx)
+	for _, ref := range refs {
+		for _, tag := range expiryTags {
+			purged, failure := u.purge(ctx, purgeList{ref, tag})
+			more = more || purged
+			if !fault.Is(failure, http.StatusNotFound) { // dropped meanwhile
+				err = errors.Join(err, failure)
+			}
+		}
+	}
+	return more, err
+}
+
+// purge deletes a batch of expired documents. It finds them inside its own
+// transaction, so it conflicts with whoever takes one's place.
+func (u *Upkeep) purge(ctx context.Context, list purgeList) (purged bool, err error) {
+	var keys [][]byte
+	_, err = u.engine.Update(ctx, Target{Ref: list.container}, func(c *Collection) error {
+		if err := c.Begin(); err != nil {
+			return err
+		}
+		within := c.expired(list.tag)
+		within.Limit = upkeepBatch
+		if cursor := u.cursors[list]; cursor != nil {
+			within.Start = cursor
+		}
+		keys = nil
+		total := 0
+		err := c.scan(within, func(key, size []byte) (bool, error) {
+			keys = append(keys, bytes.Clone(key))
+			total += int(binary.BigEndian.Uint32(size))
+			return total < upkeepBatchBytes, nil
+		})
+		for i := 0; i < len(keys) && err == nil; i++ {
+			var address []byte
+			if address, err = c.get(c.numberedKey(tagNumber, binary.BigEndian.Uint64(keys[i][len(keys[i])-8:]))); err == nil {
+				_, err = c.occupant(string(address))
+			}
+		}
+		return err
+	})
+	if err != nil || len(keys) == 0 {
+		return false, err
+	}
+	u.cursors[list] = append(keys[len(keys)-1], 0)
+	return true, nil
+}

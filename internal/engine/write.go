@@ -1,0 +1,243 @@
+package engine
+
+import (
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/partition"
+	"github.com/sprocketdb/sprocket/internal/rid"
+	"github.com/sprocketdb/sprocket/internal/value"
+	"github.com/sprocketdb/sprocket/storage"
+)
+
+// Operation is a kind of write, spelled as a trigger's definition names it.
+type Operation string
+
+// The kinds of write.
+const (
+	Create  Operation = "Create"
+	Upsert  Operation = "Upsert"
+	Replace Operation = "Replace"
+	Delete  Operation = "Delete"
+	Patch   Operation = "Update"
+)
+
+// Write is one change to one document.
+type Write struct {
+	Operation Operation
+	Key       partition.Key
+	Name      Name        // for Replace, Patch and Delete
+	Body      value.Value // for Create, Upsert and Replace
+	IfMatch   string
+	// Edit makes a Patch's new document from the stored one.
+	Edit func(*Document) (value.Value, error)
+	// Hooks, if set, run around the write.
+	Hooks Hooks
+}
+
+// Hooks run in the transaction of a write. If one fails, the caller must roll back.
+type Hooks interface {
+	// Before gets the incoming document, or for a delete the stored one, and
+	// returns what is to be written.
+	Before(c *Collection, w *Write, request value.Value) (value.Value, error)
+	// After may change the result's Reply.
+	After(c *Collection, w *Write, request value.Value, result *Result) error
+}
+
+// Result is the outcome of a write.
+type Result struct {
+	Document *Document // nil after a delete
+	Created  bool
+	Reply    []byte // the body for the client
+}
+
+// Apply makes one write.
+func (c *Collection) Apply(w Write) (result Result, err error) {
+	defer func() {
+		if err != nil {
+			c.Spend(BaseCharge)
+		}
+	}()
+	request, err := c.request(&w)
+	if err != nil {
+		return result, err
+	}
+	if w.Hooks != nil {
+		if request, err = w.Hooks.Before(c, &w, request); err != nil {
+			return result, err
+		}
+	}
+	if w.Operation == Delete {
+		err = c.delete(&w)
+	} else {
+		result, err = c.put(&w, request)
+	}
+	if err == nil && w.Hooks != nil {
+		err = w.Hooks.After(c, &w, request, &result)
+	}
+	return result, err
+}
+
+// request returns the document that a write is about.
+func (c *Collection) request(w *Write) (value.Value, error) {
+	switch {
+	case w.Operation == Patch:
+		old, err := c.current(w)
+		if err != nil {
+			return value.Value{}, err
+		}
+		return w.Edit(old)
+	case w.Operation == Delete && w.Hooks == nil:
+		return value.Value{}, nil
+	case w.Operation == Delete:
+		old, err := c.current(w)
+		if err != nil {
+			return value.Value{}, err
+		}
+		return old.Value(), nil
+	case w.Operation == Replace && w.Hooks != nil && w.Body.Kind() == value.Object:
+		old, err := c.current(w) // triggers expect to find the old version through _self
+		if err != nil {
+			return value.Value{}, err
+		}
+		return w.Body.With("_self", old.Value().Get("_self")), nil
+	}
+	return w.Body, checkObject(w.Body)
+}
+
+func checkObject(body value.Value) error {
+	if body.Kind() != value.Object {
+		return fault.BadRequest("A document must be a JSON object, not %s.", body.Kind())
+	}
+	return nil
+}
+
+// current returns the document that a write names, if its etag matches.
+func (c *Collection) current(w *Write) (*Document, error) {
+	old, err := c.Find(w.Key, w.Name)
+	if err == nil && w.IfMatch != "" {
+		err = fault.CheckETag(w.IfMatch, old.ETag())
+	}
+	return old, err
+}
+
+func (c *Collection) delete(w *Write) error {
+	old, err := c.current(w)
+	if err != nil {
+		return err
+	}
+	c.draw()
+	c.Spend(createCharge(old))
+	return c.swap(old, nil, nil)
+}
+
+func (c *Collection) put(w *Write, body value.Value) (Result, error) {
+	d, err := c.draft(w.Key, body)
+	if err != nil {
+		return Result{}, err
+	}
+	old, err := c.predecessor(w, d)
+	if err != nil {
+		return Result{}, err
+	}
+	if old != nil {
+		d.Number = old.Number
+	} else if d.Number, err = c.engine.store.NextNumber(c.ctx, "docs"); err != nil {
+		return Result{}, err
+	}
+	d.written = c.now.Unix()
+	stored, err := c.render(d, body)
+	if err != nil {
+		return Result{}, err
+	}
+	if err := c.claimUniqueKeys(old, d); err != nil {
+		return Result{}, err
+	}
+	d.lsn = c.draw()
+	if old == nil {
+		c.Spend(createCharge(d))
+	} else {
+		c.Spend(replaceCharge(d))
+	}
+	return Result{Document: d, Created: old == nil, Reply: d.JSON}, c.swap(old, d, stored)
+}
+
+// draft checks what can be checked about a body without reading.
+func (c *Collection) draft(key partition.Key, body value.Value) (*Document, error) {
+	if err := checkObject(body); err != nil {
+		return nil, err
+	}
+	id, err := documentID(body)
+	if err != nil {
+		return nil, err
+	}
+	own, err := c.PartitionKey.Of(body)
+	if err != nil {
+		return nil, err
+	}
+	if own != key {
+		return nil, fault.BadRequest("The partition key in the document differs from the one in the request.").
+			Sub(fault.SubPartitionKeyMismatch)
+	}
+	ttl, err := c.ownTTL(body)
+	return &Document{Address: string(key) + id, ttl: ttl, version: rid.NewUUID()}, err
+}
+
+// predecessor returns the version that d replaces, if any, and makes sure that
+// d's address is free otherwise.
+func (c *Collection) predecessor(w *Write, d *Document) (old *Document, err error) {
+	if w.Operation == Replace || w.Operation == Patch {
+		if old, err = c.current(w); err != nil || old.Address == d.Address {
+			return old, err
+		}
+	}
+	occupant, err := c.occupant(d.Address)
+	switch {
+	case occupant == nil:
+		return old, err
+	case w.Operation == Upsert:
+		return occupant, fault.CheckETag(w.IfMatch, occupant.ETag())
+	}
+	return nil, fault.Exists("document", c.id(d))
+}
+
+// occupant returns the live document at an address. It deletes an expired one,
+// since the caller wants its place.
+func (c *Collection) occupant(address string) (*Document, error) {
+	d, err := c.stored(address)
+	if d != nil && c.live(d) == nil {
+		return nil, c.swap(d, nil, nil)
+	}
+	return d, err
+}
+
+// draw counts a write, and returns a placeholder for its number.
+func (c *Collection) draw() uint64 {
+	c.lastDrawn = c.tx.Draw(c.key(tagSequence, 0))
+	return c.lastDrawn
+}
+
+// swap is the only place where documents change. It replaces one version by
+// another, either of which may be nil, along with every key that follows from them.
+func (c *Collection) swap(old, d *Document, stored []byte) error {
+	moved := old == nil || d == nil || old.Address != d.Address
+	var count, size int
+	if old != nil {
+		count, size = -1, -len(old.JSON)
+		if moved {
+			c.tx.Delete(c.documentKey(old.Address), 0)
+			c.tx.Delete(c.numberedKey(tagNumber, old.Number), storage.Derived)
+		}
+	}
+	if d != nil {
+		count, size = count+1, size+len(d.JSON)
+		d.writeHeader(stored)
+		c.tx.Put(c.documentKey(d.Address), stored, storage.StampValue)
+		if moved {
+			c.tx.Put(c.numberedKey(tagNumber, d.Number), []byte(d.Address), storage.Derived)
+		}
+	}
+	c.tx.Add(c.key(tagCount, 0), int64(count))
+	c.tx.Add(c.key(tagBytes, 0), int64(size))
+	c.swapUniqueKeys(old, d)
+	c.swapExpiry(old, d)
+	return nil
+}

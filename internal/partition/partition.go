@@ -1,0 +1,164 @@
+// Package partition turns partition key values into the hashes by which
+// documents are ordered, and by which clients name ranges of them.
+package partition
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"math"
+	"strings"
+
+	"github.com/twmb/murmur3"
+
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// Limits on partition keys.
+const (
+	MaxLevels    = 3
+	MaxValueSize = 2048
+)
+
+const hashSize = 16
+
+// Key is an effective partition key: one hash for each level.
+type Key string
+
+// Definition says where a container's documents keep their partition key.
+type Definition struct {
+	Paths [][]string
+	// Single marks a container that was made without a key. All its documents
+	// share the key of an undefined value.
+	Single bool
+}
+
+// KeySize is the length of this definition's keys.
+func (d Definition) KeySize() int { return hashSize * len(d.Paths) }
+
+// Of returns a document's key.
+func (d Definition) Of(document value.Value) (Key, error) {
+	if d.Single {
+		document = value.Value{}
+	}
+	key := make([]byte, 0, hashSize*MaxLevels)
+	for _, path := range d.Paths {
+		var err error
+		if key, err = appendHash(key, document.At(path...)); err != nil {
+			return "", err
+		}
+	}
+	return Key(key), nil
+}
+
+// Parse reads a whole key from the JSON array that clients send. Empty text
+// means that they sent none.
+func (d Definition) Parse(text string) (Key, error) {
+	key, err := d.parsePrefix(text)
+	switch {
+	case err != nil:
+		return "", err
+	case key == "" && d.Single:
+		return d.Of(value.Value{})
+	case text == "":
+		return "", mismatch("This operation needs the partition key, in the header x-ms-documentdb-partitionkey.")
+	case len(key) < d.KeySize():
+		return "", mismatch("The partition key has %d of the %d values that the container defines.", len(key)/hashSize, len(d.Paths))
+	}
+	return key, nil
+}
+
+// ParseScope reads a key, or its first levels, as the documents that it covers.
+func (d Definition) ParseScope(text string) (Scope, error) {
+	key, err := d.parsePrefix(text)
+	return key.Scope(), err
+}
+
+func (d Definition) parsePrefix(text string) (Key, error) {
+	if text == "" {
+		return "", nil
+	}
+	levels, err := value.Parse([]byte(text))
+	if err != nil || levels.Kind() != value.Array {
+		return "", fault.BadRequest("The partition key %s is not a JSON array.", fault.Quote(text))
+	}
+	key := make([]byte, 0, hashSize*MaxLevels)
+	for level := range levels.Items() {
+		if len(key) == d.KeySize() {
+			return "", mismatch("The partition key has more values than the %d that the container defines.", len(d.Paths))
+		}
+		if level.Kind() == value.Object && level.Len() == 0 {
+			level = value.Value{}
+		}
+		if key, err = appendHash(key, level); err != nil {
+			return "", err
+		}
+	}
+	return Key(key), nil
+}
+
+func mismatch(format string, args ...any) error {
+	return fault.BadRequest(format, args...).Sub(fault.SubPartitionKeyMismatch)
+}
+
+// appendHash adds one level of Cosmos DB's version 2 hash.
+func appendHash(key []byte, level value.Value) ([]byte, error) {
+	var typed []byte
+	switch level.Kind() {
+	case value.Undefined:
+		typed = []byte{0}
+	case value.Null:
+		typed = []byte{1}
+	case value.Bool:
+		typed = []byte{2}
+		if level.IsTrue() {
+			typed[0] = 3
+		}
+	case value.Number:
+		typed = binary.LittleEndian.AppendUint64([]byte{5}, math.Float64bits(level.Float()))
+	case value.String:
+		if len(level.Str()) > MaxValueSize {
+			return nil, fault.BadRequest("A partition key value may have at most %d bytes.", MaxValueSize)
+		}
+		typed = append(append(append(make([]byte, 0, len(level.Str())+2), 8), level.Str()...), 0xFF)
+	default:
+		return nil, fault.BadRequest("A partition key value must be a string, a number, a boolean or null, not %s.", level.Kind())
+	}
+	low, high := murmur3.Sum128(typed)
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(key, high&(1<<62-1)), low), nil
+}
+
+// Scope is a range of addresses, each a Key followed by a document's id.
+type Scope struct{ Start, End string }
+
+// Everything covers a whole container.
+var Everything = Key("").Scope()
+
+// Scope covers all addresses that start with k. No hash and no id starts with 0xFF.
+func (k Key) Scope() Scope { return Scope{string(k), string(k) + "\xFF"} }
+
+// Contains reports whether an address is in the scope.
+func (s Scope) Contains(address []byte) bool {
+	return string(address) >= s.Start && string(address) < s.End
+}
+
+// Within returns what two scopes share.
+func (s Scope) Within(other Scope) Scope {
+	return Scope{max(s.Start, other.Start), min(s.End, other.End)}
+}
+
+// ParseRange reads a range of effective keys in hexadecimal, whose end is exclusive.
+func (d Definition) ParseRange(start, end string) (Scope, error) {
+	var bounds [2]string
+	for i, text := range []string{start, end} {
+		bound, err := hex.DecodeString(text + strings.Repeat("0", len(text)%2))
+		if err != nil {
+			return Scope{}, fault.BadRequest("The effective partition key %s is not hexadecimal.", fault.Quote(text))
+		}
+		if len(bound) > d.KeySize() { // it lies just after a key, and so after all its ids
+			bound = append(bound[:d.KeySize()], 0xFF)
+		}
+		bounds[i] = string(bound)
+	}
+	return Scope{bounds[0], bounds[1]}, nil
+}
