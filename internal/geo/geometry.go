@@ -17,14 +17,14 @@ import (
 )
 
 // MaxPositions bounds one geometry, and with it the time that one call can take.
-const MaxPositions = 16384
+const MaxPositions = 10000
 
 // Geometry is a valid set of points, of lines or of polygons.
 type Geometry struct {
 	vertices []s2.Point
-	edges    []s2.Edge // a lone point is an edge of no length
+	edges    []edge // a lone point is an edge of no length
+	runs     []run  // the same edges, grouped
 	polygons []polygon
-	index    *s2.ShapeIndex // of edges
 }
 
 // polygon is an outer ring and its holes. A hole's loop encloses the hole.
@@ -63,9 +63,7 @@ func Parse(v value.Value) (Geometry, error) {
 			return Geometry{}, err
 		}
 	}
-	if len(g.edges) > smallEdges {
-		g.index = indexOf(g.edges)
-	}
+	g.runs = runsOf(g.edges)
 	return g, nil
 }
 
@@ -89,7 +87,7 @@ func (g *Geometry) position(v value.Value) (s2.Point, error) {
 
 func (g *Geometry) addPoint(v value.Value) error {
 	p, err := g.position(v)
-	g.edges = append(g.edges, s2.Edge{V0: p, V1: p})
+	g.edges = append(g.edges, newEdge(p, p))
 	return err
 }
 
@@ -109,7 +107,7 @@ func (g *Geometry) path(v value.Value) ([]s2.Point, error) {
 			if points[n-1].Add(p.Vector).Norm() <= float64(tolerance) {
 				return nil, invalid("An edge must not join two opposite points of the Earth.")
 			}
-			g.edges = append(g.edges, s2.Edge{V0: points[n-1], V1: p})
+			g.edges = append(g.edges, newEdge(points[n-1], p))
 		}
 		points = append(points, p)
 	}
@@ -154,7 +152,7 @@ func (g *Geometry) addPolygon(v value.Value) error {
 	if len(rings) == 0 {
 		return invalid("A polygon must have at least one ring.")
 	}
-	if crossesItself(g.edges[firstEdge:]) {
+	if edges := g.edges[firstEdge:]; cross(edges, runsOf(edges)) {
 		return invalid("The Polygon input is not valid because its edges cross each other.")
 	}
 	p := polygon{shell: rings[0], holes: rings[1:]}
