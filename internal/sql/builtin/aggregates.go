@@ -1,0 +1,123 @@
+package builtin
+
+import (
+	"strings"
+
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// Accumulator computes an aggregate over one group.
+type Accumulator interface {
+	// Add takes a defined value, and returns by how many bytes the accumulator grew.
+	Add(v value.Value) int
+	Result() value.Value
+}
+
+// Aggregate returns the constructor of the aggregate with this upper-case name, or nil.
+func Aggregate(name string) func() Accumulator { return aggregates[name] }
+
+var aggregates = map[string]func() Accumulator{
+	"COUNT":    func() Accumulator { return &counter{} },
+	"COUNTIF":  func() Accumulator { return &counter{onlyTrue: true} },
+	"SUM":      func() Accumulator { return &total{} },
+	"AVG":      func() Accumulator { return &total{mean: true} },
+	"MIN":      func() Accumulator { return &extreme{sign: -1} },
+	"MAX":      func() Accumulator { return &extreme{sign: 1} },
+	"MAKELIST": func() Accumulator { return &list{} },
+	"MAKESET":  func() Accumulator { return &list{seen: &Set{}} },
+}
+
+// valueOverhead is about what a value takes in memory beyond what value.Size counts.
+const valueOverhead = 32
+
+// Footprint estimates the memory that keeping v takes.
+func Footprint(v value.Value) int { return v.Size(MaxValueSize) + valueOverhead }
+
+// Detach copies v, so that keeping it does not keep the document that it was cut from.
+func Detach(v value.Value) value.Value {
+	switch {
+	case v.Kind() == value.String:
+		return value.NewString(strings.Clone(v.Str()))
+	case v.Kind() >= value.Array && v.Finite():
+		return value.FromCanonical(v.JSON())
+	}
+	return v
+}
+
+type counter struct {
+	onlyTrue bool
+	count    int64
+}
+
+func (a *counter) Add(v value.Value) int {
+	if !a.onlyTrue || v.IsTrue() {
+		a.count++
+	}
+	return 0
+}
+
+func (a *counter) Result() value.Value { return value.NewInt(a.count) }
+
+type total struct {
+	mean, spoiled bool
+	sum, count    float64
+}
+
+func (a *total) Add(v value.Value) int {
+	a.spoiled = a.spoiled || v.Kind() != value.Number
+	a.sum += v.Float()
+	a.count++
+	return 0
+}
+
+func (a *total) Result() value.Value {
+	switch {
+	case a.spoiled || a.mean && a.count == 0:
+		return undefined
+	case a.mean:
+		return value.NewFloat(a.sum / a.count)
+	}
+	return value.NewFloat(a.sum)
+}
+
+type extreme struct {
+	sign    int
+	spoiled bool
+	best    value.Value
+}
+
+func (a *extreme) Add(v value.Value) int {
+	a.spoiled = a.spoiled || !isPrimitive(v)
+	if a.spoiled || a.best.Defined() && value.Compare(v, a.best) != a.sign {
+		return 0
+	}
+	growth := len(v.Str()) - len(a.best.Str())
+	a.best = Detach(v)
+	return growth
+}
+
+func (a *extreme) Result() value.Value {
+	if a.spoiled {
+		return undefined
+	}
+	return a.best
+}
+
+type list struct {
+	seen  *Set // nil if repeats are kept
+	items []value.Value
+}
+
+func (a *list) Add(v value.Value) int {
+	growth := Footprint(v)
+	if a.seen != nil {
+		if !a.seen.Add(v) {
+			return 0
+		}
+		growth += min(growth, maxIdentity)
+	}
+	a.items = append(a.items, Detach(v))
+	return growth
+}
+
+func (a *list) Result() value.Value { return value.NewArray(a.items...) }

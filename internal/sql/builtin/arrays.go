@@ -1,0 +1,160 @@
+package builtin
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// leastSize is what value.Size counts for the smallest scalar.
+const leastSize = 8
+
+var arrayFunctions = []definition{
+	{"ARRAY_CONCAT", "aa*", arrayConcat},
+	{"ARRAY_LENGTH", "a", func(_ *Call, args []value.Value) value.Value { return newInt(args[0].Len()) }},
+	{"ARRAY_SLICE", "an|n", arraySlice},
+	{"ARRAY_CONTAINS", "ad|b", arrayContains},
+	{"ARRAY_CONTAINS_ALL", "ax*", arrayContainsEach(allOf)},
+	{"ARRAY_CONTAINS_ANY", "ax*", arrayContainsEach(anyOf)},
+	{"ARRAY_AVG", "a", overItems("AVG")},
+	{"ARRAY_MAX", "a", overItems("MAX")},
+	{"ARRAY_MIN", "a", overItems("MIN")},
+	{"ARRAY_SUM", "a", overItems("SUM")},
+	{"ARRAY_MEDIAN", "a", median},
+	{"CHOOSE", "ix*", choose},
+
+	{"SETUNION", "aa", func(_ *Call, args []value.Value) value.Value { return distinct(&Set{}, false, args...) }},
+	{"SETDIFFERENCE", "aa", func(c *Call, args []value.Value) value.Value {
+		return distinct(prepared(c, args, 1, setOf), false, args[0])
+	}},
+	{"SETINTERSECT", "aa", func(c *Call, args []value.Value) value.Value {
+		return distinct(prepared(c, args, 0, setOf), true, args[1])
+	}},
+	{"SETEQUAL", "aa", func(c *Call, args []value.Value) value.Value {
+		return value.NewBool(maps.Equal(prepared(c, args, 0, setOf).members, prepared(c, args, 1, setOf).members))
+	}},
+}
+
+func items(array value.Value) []value.Value { return slices.Collect(array.Items()) }
+
+func arrayConcat(c *Call, args []value.Value) value.Value {
+	var all []value.Value
+	size := 0
+	for _, array := range args {
+		if size += array.Size(MaxValueSize); !c.fits(size) {
+			return undefined
+		}
+		all = slices.AppendSeq(all, array.Items())
+	}
+	return value.NewArray(all...)
+}
+
+func arraySlice(_ *Call, args []value.Value) value.Value {
+	all := items(args[0])
+	start := clamp(args[1], -len(all), len(all))
+	if start < 0 {
+		start += len(all)
+	}
+	if all = all[start:]; len(args) > 2 {
+		all = all[:clamp(args[2], 0, len(all))]
+	}
+	return value.NewArray(slices.Clone(all)...)
+}
+
+func arrayContains(c *Call, args []value.Value) value.Value {
+	if !optional(args, 2).IsTrue() || args[1].Kind() != value.Object {
+		return value.NewBool(holds(c, args, args[1]))
+	}
+	for item := range args[0].Items() {
+		if hasProperties(c, item, args[1]) {
+			return value.NewBool(true)
+		}
+	}
+	return value.NewBool(false)
+}
+
+// holds reports whether the array that is the first argument has an item equal to v.
+func holds(c *Call, args []value.Value, v value.Value) bool {
+	if c.Fixed[0] {
+		return prepared(c, args, 0, setOf).HasEqual(v)
+	}
+	for item := range args[0].Items() {
+		if Equal(item, v) || v.Kind() >= value.Array && c.Interrupted() {
+			return true
+		}
+	}
+	return false
+}
+
+func hasProperties(c *Call, v, wanted value.Value) bool {
+	for name, member := range wanted.Members() {
+		if c.Interrupted() || !Equal(v.Get(name), member) {
+			return false
+		}
+	}
+	return v.Kind() == value.Object
+}
+
+func arrayContainsEach(decisive bool) body {
+	return func(c *Call, args []value.Value) value.Value {
+		return Logic(decisive, len(args)-1, func(i int) value.Value {
+			if !args[i+1].Defined() || c.Interrupted() {
+				return undefined
+			}
+			return value.NewBool(holds(c, args, args[i+1]))
+		})
+	}
+}
+
+func overItems(aggregate string) body {
+	return func(_ *Call, args []value.Value) value.Value {
+		a := Aggregate(aggregate)()
+		for item := range args[0].Items() {
+			a.Add(item)
+		}
+		return a.Result()
+	}
+}
+
+// numbers returns the items of an array that has only numbers, or else nil.
+func numbers(array value.Value) []float64 {
+	var all []float64
+	for item := range array.Items() {
+		if item.Kind() != value.Number {
+			return nil
+		}
+		all = append(all, item.Float())
+	}
+	return all
+}
+
+func median(_ *Call, args []value.Value) value.Value {
+	all := numbers(args[0])
+	if all == nil {
+		return undefined
+	}
+	slices.Sort(all)
+	return value.NewFloat(all[(len(all)-1)/2]/2 + all[len(all)/2]/2)
+}
+
+func choose(_ *Call, args []value.Value) value.Value {
+	if i := integer(args, 0, 0); i >= 1 {
+		return optional(args, int(i))
+	}
+	return undefined
+}
+
+// distinct lists, once each, the items of the arrays that are inside the set, or those outside it.
+func distinct(set *Set, inside bool, arrays ...value.Value) value.Value {
+	var seen Set
+	var kept []value.Value
+	for _, array := range arrays {
+		for item := range array.Items() {
+			if set.Has(item) == inside && seen.Add(item) {
+				kept = append(kept, item)
+			}
+		}
+	}
+	return value.NewArray(kept...)
+}

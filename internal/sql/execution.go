@@ -1,0 +1,149 @@
+package sql
+
+import "slices"
+
+// execution is one pass of rows through a pipeline. Each step pushes rows to the
+// next, and false from feed or from the sink means that no more are wanted.
+//
+// Batch steps hold rows back, so when a step stops, by an error or the deadline,
+// earlier rows may still be waiting further down. finish lets them through, and
+// if one of them stops the execution too, its reason and its position replace the
+// first. So what is reported is always the stop of the earliest row, just as if
+// rows had gone through one at a time.
+type execution struct {
+	*pipeline
+	run    *run
+	root   *env
+	sink   func(*execution, *env) bool
+	states []stepState // for batch and group steps, by index
+
+	tracked  bool     // rows keep their position; false in a subquery
+	anchor   int      // the step from which rows have positions that a page can end at
+	streamed bool     // the anchor is the scan
+	from     position // where the page starts
+
+	stopped   bool
+	stoppedAt int
+	err       error
+	next      *position // of the row that stopped it, if a page can end there
+
+	collected collection
+}
+
+type stepState struct {
+	batch  batch
+	groups groups
+}
+
+func (r *run) newExecution(p *pipeline, root *env, sink func(*execution, *env) bool) *execution {
+	var e *execution
+	if n := len(r.idle); n > 0 {
+		e, r.idle = r.idle[n-1], r.idle[:n-1]
+	} else {
+		e = new(execution)
+	}
+	e.pipeline, e.run, e.root, e.sink, e.anchor = p, r, root, sink, len(p.steps)
+	if p.stateful {
+		e.states = slices.Grow(e.states, len(p.steps))[:len(p.steps)]
+	}
+	return e
+}
+
+// recycle keeps a finished execution for the next subquery.
+func (r *run) recycle(e *execution) {
+	clear(e.states)
+	*e = execution{states: e.states[:0]}
+	r.idle = append(r.idle, e)
+}
+
+// feed passes a row through the steps from the i-th on, and then to the sink.
+func (e *execution) feed(i int, x *env) bool {
+	for ; i < len(e.steps); i++ {
+		var keep bool
+		switch s := &e.steps[i]; s.kind {
+		case filterStep:
+			keep = s.test(x)
+		case bindStep:
+			x.slots[s.slot] = x.eval(s.eval)
+			keep = x.slots[s.slot].Defined()
+		case loopStep:
+			return e.loop(i, x)
+		case batchStep:
+			return e.enqueue(i, x)
+		case groupStep:
+			return e.gather(i, x)
+		}
+		if x.err != nil {
+			return e.halt(i, x)
+		}
+		if !keep {
+			return true
+		}
+	}
+	return x.ok() && e.sink(e, x) || e.halt(i, x)
+}
+
+func (e *execution) loop(i int, x *env) bool {
+	s := &e.steps[i]
+	array := x.eval(s.eval)
+	if x.err != nil {
+		return e.halt(i, x)
+	}
+	var start, index uint32
+	if e.tracked && s.level < len(x.resume) && slices.Equal(x.path[:s.level], x.resume[:s.level]) {
+		start = x.resume[s.level]
+	}
+	mark := x.memory
+	for item := range array.Items() {
+		if index++; index <= start {
+			continue
+		}
+		if e.tracked {
+			x.path = append(x.path[:s.level], index-1)
+		}
+		if e.streamed && index-1 > start && e.run.late() {
+			return e.pause(i, x)
+		}
+		x.slots[s.slot], x.memory = item, mark
+		if !e.feed(i+1, x) {
+			return false
+		}
+	}
+	return true
+}
+
+func (e *execution) stop(i int, err error) {
+	e.stopped, e.stoppedAt, e.err, e.next = true, i, err, nil
+}
+
+// halt stops the execution at a row that failed in step i, or that the sink refused.
+func (e *execution) halt(i int, x *env) bool {
+	if i > e.anchor {
+		return e.pause(i, x)
+	}
+	e.stop(i, x.err)
+	return false
+}
+
+// pause stops the execution in step i, at a row where the next page can start.
+func (e *execution) pause(i int, x *env) bool {
+	e.stop(i, x.err)
+	next := x.position.clone()
+	e.next = &next
+	return false
+}
+
+// finish lets through the rows that steps have held back.
+func (e *execution) finish() {
+	for i := range e.states {
+		switch kind := e.steps[i].kind; {
+		case kind == batchStep && (!e.stopped || i > e.stoppedAt):
+			e.flush(i)
+		case kind == groupStep:
+			if !e.stopped {
+				e.emitGroups(i)
+			}
+			e.run.held -= e.states[i].groups.held
+		}
+	}
+}

@@ -1,0 +1,129 @@
+package sql
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sprocketdb/sprocket/internal/sql/builtin"
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// What a group and an accumulator take in memory, about, beyond their contents.
+const groupOverhead, accumulatorOverhead = 128, 64
+
+// grouping describes a group step. DISTINCT is one whose only key is the row.
+type grouping struct {
+	keys, aggregates []groupColumn
+}
+
+// groupColumn is a key or an aggregate: what to take from each row that comes in,
+// and where to put the result in the row that goes out.
+type groupColumn struct {
+	eval  evaluator
+	slot  int
+	start func() builtin.Accumulator // nil for a key
+}
+
+type group struct {
+	identity     string
+	keys         []value.Value
+	accumulators []builtin.Accumulator
+}
+
+// groups is the state of a group step.
+type groups struct {
+	list       []*group // in order of first appearance
+	byIdentity map[string]*group
+	held       int
+
+	identity []byte        // of the current row
+	keys     []value.Value // of the current row
+}
+
+// find returns the current row's group, and how many bytes it took to add it if it is new.
+func (gs *groups) find(spec *grouping) (*group, int) {
+	if len(spec.keys) == 0 && len(gs.list) > 0 {
+		return gs.list[0], 0
+	}
+	if g := gs.byIdentity[string(gs.identity)]; g != nil {
+		return g, 0
+	}
+	g := &group{identity: string(gs.identity)}
+	size := groupOverhead + len(g.identity) + accumulatorOverhead*len(spec.aggregates)
+	for _, key := range gs.keys {
+		g.keys = append(g.keys, builtin.Detach(key))
+		size += builtin.Footprint(key)
+	}
+	for _, a := range spec.aggregates {
+		g.accumulators = append(g.accumulators, a.start())
+	}
+	if gs.list = append(gs.list, g); len(spec.keys) > 0 {
+		if gs.byIdentity == nil {
+			gs.byIdentity = map[string]*group{}
+		}
+		gs.byIdentity[g.identity] = g
+	}
+	return g, size
+}
+
+// gather adds a row to its group.
+func (e *execution) gather(i int, x *env) bool {
+	spec, gs := e.steps[i].group, &e.states[i].groups
+	gs.identity, gs.keys = gs.identity[:0], gs.keys[:0]
+	size := 0
+	for _, column := range spec.keys {
+		key := x.eval(column.eval)
+		gs.identity, gs.keys = builtin.Identify(gs.identity, key), append(gs.keys, key)
+		size += key.Size(MaxValueSize)
+		x.fits(size)
+	}
+	if !x.ok() {
+		return e.halt(i, x)
+	}
+	if i == e.anchor && string(gs.identity) < string(e.from.key) {
+		return true // an earlier page had this group
+	}
+	hold := func(size int) {
+		gs.held += size
+		x.hold(size)
+	}
+	g, growth := gs.find(spec)
+	hold(growth)
+	for n, column := range spec.aggregates {
+		if v := x.eval(column.eval); v.Defined() {
+			hold(g.accumulators[n].Add(v))
+		}
+	}
+	return x.err == nil || e.halt(i, x)
+}
+
+// emitGroups passes on a row for each group. Where a page can end among them,
+// they go in order of identity, which does not depend on the other rows.
+func (e *execution) emitGroups(i int) {
+	spec, gs, x := e.steps[i].group, &e.states[i].groups, e.root
+	if len(spec.keys) == 0 {
+		gs.find(spec) // aggregates without GROUP BY give a row even for no input
+	}
+	if i == e.anchor {
+		slices.SortFunc(gs.list, func(a, b *group) int { return strings.Compare(a.identity, b.identity) })
+	}
+	mark := x.memory
+	for _, g := range gs.list {
+		if e.tracked {
+			x.position, x.size, x.resume = position{key: []byte(g.identity), path: x.path[:0]}, 0, nil
+		}
+		if i == e.anchor && g.identity == string(e.from.key) {
+			x.resume = e.from.path
+		}
+		x.memory = mark
+		for n, column := range spec.keys {
+			x.slots[column.slot] = g.keys[n]
+		}
+		for n, column := range spec.aggregates {
+			x.slots[column.slot] = x.checked(g.accumulators[n].Result())
+		}
+		if !e.feed(i+1, x) {
+			return
+		}
+	}
+}

@@ -1,0 +1,189 @@
+package sql
+
+import (
+	"bytes"
+	"context"
+	"time"
+
+	"github.com/sprocketdb/sprocket/internal/sql/builtin"
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// run is the state of one call of Run.
+type run struct {
+	Request
+	ctx   context.Context
+	query *Query
+	page  pager
+	stats Stats
+
+	params []value.Value
+	memos  []memo
+	shared builtin.Env
+	calls  []builtin.Call
+	scores map[string]float64 // for ORDER BY RANK
+
+	fatal error // fails the query, whether or not the row that met it is needed
+	held  int   // bytes that outlast a row
+	churn int   // bytes read, built and passed to UDFs; it only grows
+	idle  []*execution
+
+	current *task // the one that is running, if any
+	tasks   int   // started and not finished
+}
+
+// Run returns one page of the result.
+func (q *Query) Run(ctx context.Context, req Request) (Page, error) {
+	r := q.newRun(ctx, req)
+	from, err := parseToken(req.Continuation, q.tokenKind())
+	if err != nil {
+		return Page{}, err
+	}
+	if r.page, err = newPager(q, req, from.passed); err != nil {
+		return Page{}, err
+	}
+	var next *position
+	switch {
+	case r.page.exhausted():
+	case q.order != nil:
+		next, err = r.sorted(from)
+	default:
+		next, err = r.unsorted(from)
+	}
+	if r.shared.Interrupted() { // a function may have given up part way
+		err = r.interruption()
+	}
+	if err != nil {
+		return Page{}, err
+	}
+	page := Page{Rows: append(r.page.rows, ']'), Count: r.page.count, Stats: r.stats}
+	page.Stats.OutputBytes = len(page.Rows) - len("[]")
+	page.Stats.Recomputed = req.Continuation != "" && q.tokenKind() != scanToken
+	if next != nil {
+		page.Continuation = formatToken(q.tokenKind(), r.page.passed, *next)
+	}
+	return page, nil
+}
+
+func (q *Query) newRun(ctx context.Context, req Request) *run {
+	if req.MemoryLimit <= 0 {
+		req.MemoryLimit = DefaultMemoryLimit
+	}
+	if req.Now.IsZero() {
+		req.Now = time.Now()
+	}
+	r := &run{
+		Request: req, ctx: ctx, query: q,
+		params: make([]value.Value, len(q.params)),
+		memos:  make([]memo, q.memos),
+		shared: builtin.Env{Now: req.Now.UTC(), Vectors: req.Vectors, Done: ctx.Done()},
+		calls:  make([]builtin.Call, len(q.sites)),
+	}
+	for i, name := range q.params {
+		r.params[i] = req.Params[name]
+	}
+	for i, site := range q.sites {
+		r.calls[i] = builtin.Call{Env: &r.shared, Site: site}
+	}
+	return r
+}
+
+func (r *run) abort(err error) error {
+	if r.fatal == nil {
+		r.fatal = err
+	}
+	return r.fatal
+}
+
+func (r *run) interruption() error { return r.abort(context.Cause(r.ctx)) }
+
+func (r *run) late() bool { return !r.Deadline.IsZero() && time.Until(r.Deadline) <= 0 }
+
+// outermost starts an execution whose rows keep track of their positions.
+func (r *run) outermost(p *pipeline, sink func(*execution, *env) bool) *execution {
+	e := r.newExecution(p, &env{run: r, slots: make([]value.Value, r.query.slots)}, sink)
+	e.tracked = true
+	return e
+}
+
+// paging starts an execution that fills the page.
+func (r *run) paging(p *pipeline) *execution {
+	e := r.outermost(p, addToPage)
+	e.anchor = p.lastGroup
+	return e
+}
+
+func addToPage(_ *execution, x *env) bool { return x.run.page.add(x, x.slots[x.run.query.output]) }
+
+// outcome finishes a paging execution and returns where it left off, or nil if it did not.
+func (r *run) outcome(e *execution) (*position, error) {
+	switch e.finish(); {
+	case r.fatal != nil:
+		return nil, r.fatal
+	case r.page.exhausted():
+		return nil, nil
+	case e.err != nil && (e.next == nil || !r.page.full()):
+		return nil, e.err
+	}
+	return e.next, nil // a row that failed beyond the end of this page will fail the next
+}
+
+// traverse shows every row of a pipeline to visit, until that returns false.
+func (r *run) traverse(p *pipeline, source Source, visit func(x *env) bool) error {
+	e := r.outermost(p, func(_ *execution, x *env) bool { return visit(x) })
+	e.scan(source)
+	if e.finish(); r.fatal != nil {
+		return r.fatal
+	}
+	return e.err
+}
+
+func (r *run) unsorted(from token) (*position, error) {
+	e := r.paging(r.query.rows)
+	e.from, e.streamed = from.position, e.anchor == scanStep
+	if from.digest != nil {
+		item, found, err := r.Source.Lookup(from.number)
+		if err != nil {
+			return nil, err
+		}
+		if found && from.isOf(item.Key) {
+			e.from.key = bytes.Clone(item.Key)
+		}
+	}
+	e.scan(r.Source)
+	return r.outcome(e)
+}
+
+// scan feeds documents to the pipeline. It is the one place that pulls them from
+// a Source. A query that does not read the container has a single, empty row.
+func (e *execution) scan(source Source) {
+	r, x := e.run, e.root
+	var from position
+	if e.streamed {
+		from = e.from
+	}
+	if r.query.reader == nil {
+		x.resume = from.path
+		e.feed(0, x)
+		return
+	}
+	started := false
+	err := source.Scan(from.key, func(item Item) (bool, error) {
+		x.position = position{item.Key, item.Number, x.path[:0]}
+		x.slots[documentSlot], x.size, x.memory, x.resume = item.Doc, item.Size, 0, nil
+		if started && e.streamed && r.late() {
+			return e.pause(scanStep, x), nil
+		}
+		if !started && item.Number == from.number {
+			x.resume = from.path
+		}
+		started = true
+		r.stats.Retrieved++
+		r.stats.RetrievedBytes += item.Size
+		r.churn += item.Size
+		return e.feed(0, x), nil
+	})
+	if err != nil {
+		e.stop(len(e.steps), r.abort(err))
+	}
+}

@@ -1,0 +1,96 @@
+package sql
+
+import (
+	"bytes"
+	"container/heap"
+	"slices"
+
+	"github.com/sprocketdb/sprocket/internal/sql/builtin"
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// rowOverhead is about what a sortedRow takes in memory beyond its contents.
+const rowOverhead = 96
+
+type sortedRow struct {
+	key      []byte
+	number   uint64
+	values   []value.Value // of the live slots
+	size     int           // without the document
+	document int           // its size
+}
+
+// shortlist keeps the rows with the least keys, as many as its bounds allow and
+// at least one. Every row that it has turned away sorts after all that it keeps.
+type shortlist struct {
+	want   int64
+	budget int
+	live   []int
+
+	rows  worstFirst
+	size  int
+	users map[uint64]int // how many rows keep each document, which is counted once
+	rest  *position      // of the least row turned away
+	spare *sortedRow
+}
+
+func newShortlist(want int64, budget int, live []int) *shortlist {
+	return &shortlist{want: want, budget: budget, live: live, users: map[uint64]int{}}
+}
+
+func (s *shortlist) offer(key []byte, x *env) {
+	if s.rest != nil && bytes.Compare(key, s.rest.key) >= 0 {
+		return
+	}
+	row := s.spare
+	if s.spare = nil; row == nil || cap(row.key) > 4*len(key) {
+		row = &sortedRow{}
+	}
+	*row = sortedRow{append(row.key[:0], key...), x.number, row.values[:0], rowOverhead + len(key), x.size}
+	for _, slot := range s.live {
+		if row.values = append(row.values, x.slots[slot]); slot != documentSlot {
+			row.size += builtin.Footprint(x.slots[slot])
+		}
+	}
+	heap.Push(&s.rows, row)
+	s.size += row.size
+	if s.users[row.number]++; s.users[row.number] == 1 {
+		s.size += row.document
+	}
+	for len(s.rows) > 1 && (int64(len(s.rows)) > s.want || s.size > s.budget) {
+		s.dropWorst()
+	}
+}
+
+func (s *shortlist) dropWorst() {
+	row := heap.Pop(&s.rows).(*sortedRow)
+	s.size -= row.size
+	if s.users[row.number]--; s.users[row.number] == 0 {
+		s.size -= row.document
+		delete(s.users, row.number)
+	}
+	if s.rest == nil {
+		s.rest = &position{}
+	}
+	s.rest.key, s.rest.number, s.spare = append(s.rest.key[:0], row.key...), row.number, row
+}
+
+func (s *shortlist) sorted() []*sortedRow {
+	slices.SortFunc(s.rows, func(a, b *sortedRow) int { return bytes.Compare(a.key, b.key) })
+	return s.rows
+}
+
+// worstFirst is a heap whose top has the greatest key.
+type worstFirst []*sortedRow
+
+func (h worstFirst) Len() int           { return len(h) }
+func (h worstFirst) Less(i, j int) bool { return bytes.Compare(h[i].key, h[j].key) > 0 }
+func (h worstFirst) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *worstFirst) Push(row any)      { *h = append(*h, row.(*sortedRow)) }
+
+func (h *worstFirst) Pop() any {
+	last := len(*h) - 1
+	row := (*h)[last]
+	*h = slices.Delete(*h, last, last+1)
+	return row
+}

@@ -1,0 +1,200 @@
+package sql
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+
+	"github.com/sprocketdb/sprocket/internal/sql/builtin"
+	"github.com/sprocketdb/sprocket/internal/sql/syntax"
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// ordering describes ORDER BY. Every row has a sort key of its own, and rows come
+// out in the order of those keys' bytes. A sort key is:
+//
+//	for each item of ORDER BY   its value's AppendKey, inverted for DESC
+//	the document's number       8 bytes, big-endian, inverted if the first item is DESC;
+//	                            or the identity of the row's group
+//	for each loop               the index, 4 bytes, big-endian
+type ordering struct {
+	items      func(dst []byte, x *env) []byte // appends the first part
+	descending bool
+	grouped    bool
+	live       []int     // the slots that after reads
+	after      *pipeline // from a sorted row to a row of the result
+}
+
+func (c *compiler) ordering(q *Query) *ordering {
+	s, p := q.root, q.rows
+	o := &ordering{after: newPipeline()}
+	if s.Rank != nil {
+		q.ranking = c.ranking(p, s.Rank)
+		o.items = appendScore
+	} else {
+		o.items, o.descending = c.orderItems(p, s.OrderBy), s.OrderBy[0].Descending
+	}
+	if s.Distinct {
+		// A distinct row sorts where the least of its duplicates would. The bytes of
+		// the items pass through MIN as a string, which no query can see.
+		items, least := o.items, c.slot()
+		eval := func(x *env) value.Value { return value.NewString(string(items(nil, x))) }
+		c.project(p, s, q.output, groupColumn{eval, least, builtin.Aggregate("MIN")})
+		o.items = func(dst []byte, x *env) []byte { return append(dst, x.slots[least].Str()...) }
+		o.live = []int{q.output}
+	} else {
+		o.live = slotsRead(s)
+	}
+	o.grouped = p.lastGroup != scanStep
+	return o
+}
+
+func (c *compiler) orderItems(p *pipeline, list []syntax.Order) func([]byte, *env) []byte {
+	items := make([]evaluator, len(list))
+	for i, order := range list {
+		items[i] = c.staged(p, order.Expr)
+	}
+	return func(dst []byte, x *env) []byte {
+		for i, item := range items {
+			start := len(dst)
+			if dst = x.eval(item).AppendKey(dst); list[i].Descending {
+				value.Invert(dst[start:])
+			}
+			x.fits(len(dst))
+		}
+		return dst
+	}
+}
+
+// slotsRead lists the select's own variables that its output reads.
+func slotsRead(s *syntax.Select) []int {
+	var slots []int
+	s.Output.Walk(func(e *syntax.Expr) {
+		if e.Op == syntax.Name && e.Var.Owner == s {
+			slots = append(slots, e.Var.Slot)
+		}
+	})
+	slices.Sort(slots)
+	return slices.Compact(slots)
+}
+
+func (o *ordering) appendKey(dst []byte, x *env) []byte {
+	return appendIdentity(o.items(dst, x), x, o.grouped, o.descending)
+}
+
+// appendIdentity writes what tells a row from all others of its pipeline.
+func appendIdentity(dst []byte, x *env, grouped, descending bool) []byte {
+	switch {
+	case grouped:
+		dst = append(dst, x.key...)
+	case descending:
+		dst = binary.BigEndian.AppendUint64(dst, ^x.number)
+	default:
+		dst = binary.BigEndian.AppendUint64(dst, x.number)
+	}
+	for _, index := range x.path {
+		dst = binary.BigEndian.AppendUint32(dst, index)
+	}
+	return dst
+}
+
+// sorted fills the page from one stretch of the sorted rows after another. The
+// first is as long as the page needs. More are read only if SELECT VALUE drops
+// rows or memory cuts a stretch short, and each is longer than the last.
+func (r *run) sorted(from token) (*position, error) {
+	if r.query.ranking != nil {
+		if err := r.rank(); err != nil {
+			return nil, err
+		}
+	}
+	start, err := r.wholeSortKey(from)
+	if err != nil {
+		return nil, err
+	}
+	for want := r.page.wanted(); ; want = min(4*want+64, maxCount) {
+		rows, rest, err := r.stretch(start, want)
+		if err != nil {
+			return nil, err
+		}
+		next, err := r.output(rows)
+		if next != nil || err != nil || r.page.exhausted() {
+			return next, err
+		}
+		if rest == nil || r.page.full() || r.late() {
+			return rest, nil
+		}
+		start = rest.key
+	}
+}
+
+// stretch returns, in order, up to want rows from a sort key on, and the position
+// of the row that follows them, if there is one.
+func (r *run) stretch(start []byte, want int64) ([]*sortedRow, *position, error) {
+	o, budget := r.query.order, r.MemoryLimit
+	if isDocument(r.query.root.Output) && r.page.passed >= r.page.offset {
+		budget = min(budget, 2*MaxPageSize) // more than a page can hold
+	}
+	best := newShortlist(want, budget, o.live)
+	var key []byte
+	err := r.traverse(r.query.rows, r.Source, func(x *env) bool {
+		if key = o.appendKey(key[:0], x); x.err == nil && bytes.Compare(key, start) >= 0 {
+			best.offer(key, x)
+		}
+		if best.size > r.MemoryLimit { // a single row, or it would have been cut
+			x.fail(r.outOfMemory())
+		}
+		return x.err == nil
+	})
+	return best.sorted(), best.rest, err
+}
+
+// output computes the result's rows from sorted ones, and returns where it left off, if it did.
+func (r *run) output(rows []*sortedRow) (*position, error) {
+	o := r.query.order
+	e := r.paging(o.after)
+	x := e.root
+	for _, row := range rows {
+		x.position, x.memory = position{key: row.key, number: row.number}, 0
+		for i, slot := range o.live {
+			x.slots[slot] = row.values[i]
+		}
+		if !e.feed(0, x) {
+			break
+		}
+	}
+	return r.outcome(e)
+}
+
+// wholeSortKey recovers a key that was too long for its token from the row that
+// has it. If that row has changed or gone, the part in the token must do.
+func (r *run) wholeSortKey(from token) ([]byte, error) {
+	if from.digest == nil {
+		return from.key, nil
+	}
+	o, source, whole := r.query.order, r.Source, from.key
+	if !o.grouped {
+		source = oneDocument{source, from.number}
+	}
+	err := r.traverse(r.query.rows, source, func(x *env) bool {
+		if key := o.appendKey(nil, x); from.isOf(key) {
+			whole = key
+			return false
+		}
+		return x.err == nil
+	})
+	return whole, err
+}
+
+// oneDocument narrows a Source to the document with a number.
+type oneDocument struct {
+	Source
+	number uint64
+}
+
+func (s oneDocument) Scan(_ []byte, fn func(Item) (bool, error)) error {
+	item, found, err := s.Lookup(s.number)
+	if found && err == nil {
+		_, err = fn(item)
+	}
+	return err
+}

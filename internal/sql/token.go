@@ -1,0 +1,116 @@
+package sql
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"hash/crc32"
+	"math"
+
+	"github.com/sprocketdb/sprocket/internal/fault"
+)
+
+// tokenKind says what the key in a token is the key of. Tokens do not expire, so
+// a change to what one means needs a new kind.
+type tokenKind byte
+
+const (
+	scanToken  tokenKind = 'd' // a document in the Source
+	groupToken tokenKind = 'g' // a group or a distinct row
+	sortToken  tokenKind = 's' // a sorted row
+)
+
+const (
+	// maxTokenKey keeps a token under 1 KB. A longer key is cut, and a digest added.
+	maxTokenKey = 512
+	digestSize  = 16
+)
+
+// token is a continuation: the position at which a page starts. As text it is
+// the URL-safe base64 of these, with the numbers as varints:
+//
+//	kind, passed, number, len(path), path..., len(key), key, [digest], CRC-32
+type token struct {
+	position
+	passed int64  // rows counted towards OFFSET and LIMIT
+	digest []byte // of the whole key, if only its start is here
+}
+
+func (q *Query) tokenKind() tokenKind {
+	switch {
+	case q.order != nil:
+		return sortToken
+	case q.rows.lastGroup != scanStep:
+		return groupToken
+	}
+	return scanToken
+}
+
+func digest(key []byte) []byte {
+	sum := sha256.Sum256(key)
+	return sum[:digestSize]
+}
+
+// isOf reports whether key is the one that was cut to fit in t.
+func (t token) isOf(key []byte) bool {
+	return bytes.HasPrefix(key, t.key) && bytes.Equal(digest(key), t.digest)
+}
+
+func formatToken(kind tokenKind, passed int64, at position) string {
+	b := []byte{byte(kind)}
+	for _, n := range []uint64{uint64(passed), at.number, uint64(len(at.path))} {
+		b = binary.AppendUvarint(b, n)
+	}
+	for _, index := range at.path {
+		b = binary.AppendUvarint(b, uint64(index))
+	}
+	kept := at.key[:min(len(at.key), maxTokenKey)]
+	if b = append(binary.AppendUvarint(b, uint64(len(kept))), kept...); len(kept) < len(at.key) {
+		b = append(b, digest(at.key)...)
+	}
+	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(b, crc32.ChecksumIEEE(b)))
+}
+
+// parseToken reads a continuation. The empty one is the start.
+func parseToken(text string, kind tokenKind) (token, error) {
+	if text == "" {
+		return token{}, nil
+	}
+	b, err := base64.RawURLEncoding.Strict().DecodeString(text)
+	end := len(b) - crc32.Size
+	if err == nil && end > 0 && binary.BigEndian.Uint32(b[end:]) == crc32.ChecksumIEEE(b[:end]) {
+		if tokenKind(b[0]) != kind {
+			return token{}, fault.BadRequest("Invalid continuation token: it belongs to a different kind of query.")
+		}
+		if t, ok := decodeToken(b[1:end]); ok {
+			return t, nil
+		}
+	}
+	return token{}, fault.BadRequest("Invalid continuation token: %s was not issued for a query.", fault.Quote(text))
+}
+
+func decodeToken(b []byte) (t token, ok bool) {
+	ok = true
+	number := func(most uint64) uint64 {
+		n, width := binary.Uvarint(b)
+		if ok = ok && width > 0 && n <= most; !ok {
+			return 0
+		}
+		b = b[width:]
+		return n
+	}
+	t.passed, t.number = int64(number(2*maxCount)), number(math.MaxUint64)
+	for range number(MaxLoops) {
+		t.path = append(t.path, uint32(number(math.MaxUint32)))
+	}
+	switch size := int(number(maxTokenKey)); {
+	case size == maxTokenKey && len(b) == size+digestSize:
+		t.key, t.digest = b[:size:size], b[size:]
+	case len(b) == size:
+		t.key = b
+	default:
+		ok = false
+	}
+	return t, ok
+}
