@@ -1,0 +1,217 @@
+// Package wire is the protocol between the server and a script worker.
+//
+// The worker greets with Hello. The server then sends a Task, and the worker
+// answers with any number of Log and Ops frames, each Ops met by Results, and
+// ends with Done. While it owes Results, the server may send a Task for a UDF,
+// which the worker answers first. Documents travel as JSON text.
+package wire
+
+import "time"
+
+// Exit codes by which a worker says why it ended itself. The Go runtime uses 2.
+const (
+	ExitCrash  = 2
+	ExitMemory = 3
+	ExitTime   = 4
+)
+
+// Limits that both sides keep to.
+const (
+	// MaxBatchBytes ends an Ops or Results frame, after the item that passes it.
+	MaxBatchBytes = 4 << 20
+	// MaxResponseSize is the largest response body, and the largest UDF result.
+	MaxResponseSize = 4 << 20
+	// MaxRequestSize is the largest body that a pre-trigger may set.
+	MaxRequestSize = 2<<20 + 4<<10
+	// MaxLogSize is how much of a script's log leaves the worker.
+	MaxLogSize = 12000
+)
+
+// Message is the content of one frame.
+type Message interface {
+	tag() byte
+	code(*codec)
+}
+
+func messageOf(tag byte) Message {
+	switch tag {
+	case 'H':
+		return new(Hello)
+	case 'T':
+		return new(Task)
+	case 'O':
+		return new(Ops)
+	case 'R':
+		return new(Results)
+	case 'L':
+		return new(Log)
+	case 'D':
+		return new(Done)
+	}
+	return nil
+}
+
+// Hello says that a worker is ready.
+type Hello struct{ Build string }
+
+func (*Hello) tag() byte { return 'H' }
+
+func (m *Hello) code(c *codec) { c.text(&m.Build) }
+
+// Role is what a Task does with its script.
+type Role uint8
+
+// The roles.
+const (
+	Compile Role = iota
+	Procedure
+	PreTrigger
+	PostTrigger
+	Function
+)
+
+// Task asks a worker to compile or run a script.
+type Task struct {
+	Role   Role
+	Digest []byte // names the program
+	Source string // empty if the worker should have the program
+	Budget time.Duration
+
+	MaxOperations   int
+	Strict, Logging bool
+	SelfLink        string
+	AltLink         string
+	Quota           string
+	Operation       string // of the write that fired a trigger
+	Request         []byte // a procedure's arguments, or a trigger's request body
+	Response        []byte // a post-trigger's response body
+
+	Rows [][]byte // for a Function: each call's arguments, as an array
+}
+
+func (*Task) tag() byte { return 'T' }
+
+func (m *Task) code(c *codec) {
+	number(c, &m.Role)
+	c.bytes(&m.Digest)
+	c.text(&m.Source)
+	number(c, &m.Budget)
+	number(c, &m.MaxOperations)
+	c.flags(&m.Strict, &m.Logging)
+	c.text(&m.SelfLink, &m.AltLink, &m.Quota, &m.Operation)
+	c.bytes(&m.Request)
+	c.bytes(&m.Response)
+	list(c, &m.Rows, func(row *[]byte, c *codec) { c.bytes(row) })
+}
+
+// Verb is what an Op does.
+type Verb uint8
+
+// The verbs.
+const (
+	Read Verb = iota
+	Create
+	Upsert
+	Replace
+	Delete
+	Feed
+	Query
+	// Scan returns documents in the order of their ids, from the id in Continuation on.
+	Scan
+	// Usage returns the container's usage as text.
+	Usage
+)
+
+// Op is one operation on the script's partition.
+type Op struct {
+	Verb        Verb
+	Attachments bool   // it is about a document's attachments
+	Document    string // an id or _rid
+	Attachment  string // the same
+	ByRID       bool
+
+	Body         []byte // a document or a query
+	ETag         string
+	Continuation string
+	IndexAction  string
+	PageSize     int // -1 leaves it to the server
+	GenerateID   bool
+	Discard      bool // nobody will read the body of a successful result
+}
+
+func (m *Op) code(c *codec) {
+	number(c, &m.Verb)
+	c.flags(&m.Attachments, &m.ByRID, &m.GenerateID, &m.Discard)
+	c.text(&m.Document, &m.Attachment, &m.ETag, &m.Continuation, &m.IndexAction)
+	c.bytes(&m.Body)
+	number(c, &m.PageSize)
+}
+
+// Ops is a script's queued operations, in order.
+type Ops struct{ List []Op }
+
+func (*Ops) tag() byte { return 'O' }
+
+func (m *Ops) code(c *codec) { list(c, &m.List, (*Op).code) }
+
+// Result is the outcome of an Op.
+type Result struct {
+	Status       int
+	Body         []byte // JSON; from status 400 on, the error's message
+	Continuation string
+}
+
+func (m *Result) code(c *codec) {
+	number(c, &m.Status)
+	c.bytes(&m.Body)
+	c.text(&m.Continuation)
+}
+
+// Results answers the first one or more of an Ops. The worker sends the others again.
+type Results struct{ List []Result }
+
+func (*Results) tag() byte { return 'R' }
+
+func (m *Results) code(c *codec) { list(c, &m.List, (*Result).code) }
+
+// Log is output of console.log. It is sent at once, so that it outlives a runaway script.
+type Log struct{ Text string }
+
+func (*Log) tag() byte { return 'L' }
+
+func (m *Log) code(c *codec) { c.text(&m.Text) }
+
+// Outcome is how a script, or one call of a UDF, ended.
+type Outcome struct {
+	Body    []byte // empty for undefined
+	HasBody bool   // false if a trigger never touched its body
+
+	Failed, Compiling bool
+	Number            int    // the thrown error's, if it fits a substatus
+	Exception, Stack  string // as text
+}
+
+func (m *Outcome) code(c *codec) {
+	c.flags(&m.HasBody, &m.Failed, &m.Compiling)
+	c.bytes(&m.Body)
+	number(c, &m.Number)
+	c.text(&m.Exception, &m.Stack)
+}
+
+// Done ends a Task.
+type Done struct {
+	Outcome
+	Rows     []Outcome // for the first one or more of a Function's rows
+	Warnings []string
+	Missing  bool // nothing ran: send the Task again, with its Source
+	Heavy    bool // the worker holds much memory, and should be replaced
+}
+
+func (*Done) tag() byte { return 'D' }
+
+func (m *Done) code(c *codec) {
+	m.Outcome.code(c)
+	list(c, &m.Rows, (*Outcome).code)
+	list(c, &m.Warnings, func(warning *string, c *codec) { c.text(warning) })
+	c.flags(&m.Missing, &m.Heavy)
+}

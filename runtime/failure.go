@@ -1,0 +1,87 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/sprocketdb/sprocket/internal/catalog"
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/value"
+	"github.com/sprocketdb/sprocket/internal/wire"
+)
+
+// ErrorText wraps a sentence in the JSON that applications and scripts parse.
+func ErrorText(sentence string) []byte {
+	return append(value.AppendString([]byte(`{"Errors":[`), sentence), `]}`...)
+}
+
+func scriptError(status int, sentence string) *fault.Error {
+	return &fault.Error{Status: status, Message: string(ErrorText(sentence)), Detailed: true}
+}
+
+// thrown returns the client's error for an exception, or nil.
+func thrown(o *wire.Outcome) error {
+	if !o.Failed {
+		return nil
+	}
+	during, substatus := "executing function", o.Number
+	if o.Compiling {
+		during, substatus = "compiling Javascript", fault.SubScriptCompile
+	}
+	return scriptError(http.StatusBadRequest, fmt.Sprintf("Encountered exception while %s. Exception = %s\r\nStack trace: %s%s",
+		during, o.Exception, o.Exception, o.Stack)).Sub(substatus)
+}
+
+// exitWait is how long a worker that has closed its pipe gets to finish exiting.
+const exitWait = time.Second
+
+// autopsy ends the session's worker, which broke off a task, and works out why.
+// It gives the script a strike if that is to blame.
+func (s *Session) autopsy(script *catalog.Script, cause error) error {
+	if s.failure == nil {
+		s.worker.spent = true
+		if !errors.Is(cause, wire.ErrMalformed) && time.Now().Before(s.deadline) {
+			select {
+			case <-s.worker.exited:
+			case <-time.After(exitWait):
+			}
+		}
+		s.worker.stop()
+		s.blame, s.failure = s.verdict(cause)
+	}
+	if s.blame != "" {
+		s.pool.conduct.strike(script, s.blame)
+	}
+	return s.failure
+}
+
+func (s *Session) verdict(cause error) (blame string, failure error) {
+	config := s.pool.config
+	code, stderr := s.worker.cmd.ProcessState.ExitCode(), s.worker.stderr.String()
+	crashed := code == wire.ExitCrash && !strings.HasPrefix(stderr, "SIG") // SIGQUIT from outside ends Go with 2 too
+	switch {
+	case s.ctx.Err() != nil:
+		return "", s.ctx.Err()
+	case code == wire.ExitMemory || crashed && (strings.Contains(stderr, "out of memory") || strings.Contains(stderr, "cannot allocate")):
+		return "memory limit", scriptError(http.StatusBadRequest,
+			fmt.Sprintf("The script was stopped because it exceeded its memory limit of %d MiB.", config.Memory>>20))
+	case crashed && strings.Contains(stderr, "stack overflow"):
+		return "stack overflow", scriptError(http.StatusBadRequest,
+			"The script was stopped because it ran out of stack space, on data or source text that nests too deeply.")
+	case crashed:
+		firstLine, _, _ := strings.Cut(stderr, "\n")
+		return "crash: " + firstLine, scriptError(http.StatusBadRequest, "The script crashed its worker: "+firstLine)
+	case code == wire.ExitTime || !time.Now().Before(s.deadline):
+		if s.inStorage <= config.Timeout/2 {
+			blame = "time limit"
+		}
+		return blame, scriptError(http.StatusRequestTimeout,
+			fmt.Sprintf("The requested operation exceeded maximum alloted time. The limit for a script is %s.", config.Timeout)) //nolint:misspell // as the service spells it
+	}
+	return "", &fault.Error{
+		Status: http.StatusServiceUnavailable, Message: "The script's worker was ended from outside. Nothing was written.", Cause: cause,
+	}
+}

@@ -1,0 +1,202 @@
+package vm
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/dop251/goja"
+
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/wire"
+)
+
+// MaxWrittenBytes is how much one execution may write before operations are refused.
+const MaxWrittenBytes = 32 << 20
+
+const (
+	maxBatchOps = 1024
+	maxWarnings = 8
+)
+
+// execution is one run of a stored procedure or trigger.
+type execution struct {
+	*realm
+	task   *wire.Task
+	server Server
+
+	queue      []queued
+	accepted   int
+	written    int
+	refuseFrom time.Time
+
+	request, response *message
+	collectionObject  *goja.Object
+	contextObject     *goja.Object
+	usageGetter       goja.Value
+	logged            int
+	rejected          map[*goja.Promise]int // those with no handler, and the order that they came in
+	rejections        int
+	warnings          []string
+}
+
+// queued is an operation that has been accepted and has not run.
+type queued struct {
+	op       wire.Op
+	steps    []step // set for a query in JavaScript, which runs here
+	callback goja.Callable
+	site     []goja.StackFrame // where it was called, if it has no callback
+}
+
+func execute(p *program, task *wire.Task, server Server) *wire.Done {
+	e := &execution{task: task, server: server, refuseFrom: time.Now().Add(task.Budget * 4 / 5)}
+	e.realm = newRealm(scriptGlobals, e.global)
+	e.rt.SetPromiseRejectionTracker(e.trackRejection)
+	result := e.openMessages()
+	var body []byte
+	outcome := e.attempt(func() {
+		var args []goja.Value
+		if task.Role == wire.Procedure {
+			args = e.arguments(e.decode(task.Request))
+		}
+		call(e.entry(p), args...)
+		e.drain()
+		e.reportRejections()
+		if result.body != nil && e.stopped == nil {
+			body = e.encode(result.body)
+			result.checkSize(len(body))
+		}
+	})
+	if !outcome.Failed {
+		outcome.Body, outcome.HasBody = body, result.body != nil
+	}
+	return &wire.Done{Outcome: outcome, Warnings: e.warnings}
+}
+
+// accept queues an operation, unless a budget is nearly used. The first is always accepted.
+func (e *execution) accept(q queued) bool {
+	if e.accepted > 0 && (e.accepted >= e.task.MaxOperations || e.written >= MaxWrittenBytes || time.Now().After(e.refuseFrom)) {
+		return false
+	}
+	if q.callback == nil {
+		q.op.Discard, q.site = true, e.rt.CaptureCallStack(4, nil)
+	}
+	e.accepted++
+	e.written += len(q.op.Body)
+	e.queue = append(e.queue, q)
+	return true
+}
+
+// drain runs operations and their callbacks, in order, until none is left.
+func (e *execution) drain() {
+	for len(e.queue) > 0 && e.stopped == nil {
+		if e.queue[0].steps != nil {
+			e.runChain(e.pop())
+			continue
+		}
+		var ops []wire.Op
+		for size := 0; len(ops) < min(len(e.queue), maxBatchOps) && size < wire.MaxBatchBytes && e.queue[len(ops)].steps == nil; {
+			ops = append(ops, e.queue[len(ops)].op)
+			size += len(ops[len(ops)-1].Body)
+		}
+		for _, result := range e.server.Exchange(ops) {
+			if e.stopped == nil {
+				e.deliver(e.pop(), result)
+			}
+		}
+	}
+}
+
+func (e *execution) pop() queued {
+	q := e.queue[0]
+	e.queue[0] = queued{}
+	e.queue = e.queue[1:]
+	return q
+}
+
+func (e *execution) deliver(q queued, result wire.Result) {
+	switch {
+	case result.Status >= http.StatusBadRequest:
+		e.fail(q, e.operationError(result))
+	case q.callback == nil:
+	case q.op.Verb == wire.Delete:
+		call(q.callback, goja.Undefined(), e.info(result))
+	default:
+		call(q.callback, goja.Undefined(), e.decode(result.Body), e.info(result))
+	}
+}
+
+// fail hands an error to the operation's callback. Without one it ends the script.
+func (e *execution) fail(q queued, err goja.Value) {
+	if q.callback == nil {
+		e.stop(err, q.site)
+		return
+	}
+	call(q.callback, err)
+}
+
+func (e *execution) operationError(result wire.Result) *goja.Object {
+	err := e.newError(result.Status, "%s", result.Body)
+	define(err, "body", e.rt.ToValue(string(result.Body)))
+	return err
+}
+
+// info returns a callback's last argument.
+func (e *execution) info(result wire.Result) goja.Value {
+	info := e.rt.NewObject()
+	define(info, "statusCode", e.rt.ToValue(result.Status))
+	if result.Continuation != "" {
+		define(info, "continuation", e.rt.ToValue(result.Continuation))
+	}
+	if result.Status == http.StatusNotModified {
+		define(info, "notModified", e.rt.ToValue(true))
+	}
+	if e.usageGetter == nil { // counting costs a round trip, so wait until someone looks
+		e.usageGetter = e.rt.ToValue(func(goja.FunctionCall) goja.Value { return e.usage() })
+	}
+	must(info.DefineAccessorProperty("currentCollectionSizeInMB", e.usageGetter, nil, goja.FLAG_TRUE, goja.FLAG_TRUE))
+	define(info, "maxCollectionSizeInMB", e.rt.ToValue(e.task.Quota))
+	return info
+}
+
+func (e *execution) usage() goja.Value {
+	return e.rt.ToValue(string(e.server.Exchange([]wire.Op{{Verb: wire.Usage}})[0].Body))
+}
+
+func (e *execution) trackRejection(promise *goja.Promise, event goja.PromiseRejectionOperation) {
+	if event == goja.PromiseRejectionHandle {
+		delete(e.rejected, promise)
+		return
+	}
+	if e.rejected == nil {
+		e.rejected = map[*goja.Promise]int{}
+	}
+	e.rejections++
+	e.rejected[promise] = e.rejections
+}
+
+// reportRejections deals with the first rejection that nobody has handled.
+func (e *execution) reportRejections() {
+	var first *goja.Promise
+	for promise, order := range e.rejected {
+		if first == nil || order < e.rejected[first] {
+			first = promise
+		}
+	}
+	switch {
+	case first == nil || e.stopped != nil:
+	case e.task.Strict:
+		e.stop(first.Result(), nil)
+	default:
+		reason := e.describe(first.Result(), e.stackOf(first.Result()))
+		e.warn("a promise was rejected and nobody handled it, so the script's writes were kept: %s%s",
+			fault.Clip(reason.Exception, 500), fault.Clip(reason.Stack, 500))
+	}
+}
+
+func (e *execution) warn(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); len(e.warnings) < maxWarnings && !slices.Contains(e.warnings, warning) {
+		e.warnings = append(e.warnings, warning)
+	}
+}

@@ -1,0 +1,131 @@
+package vm
+
+import (
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/dop251/goja"
+)
+
+// encode is JSON.stringify, beyond the script's power to replace. It returns
+// nothing for a value that JSON cannot hold.
+func (r *realm) encode(v goja.Value) []byte {
+	holder := r.rt.CreateObject(nil)
+	must(holder.Set("", v))
+	text, err := holder.MarshalJSON()
+	must(err)
+	if len(text) == len(`{}`) {
+		return nil
+	}
+	return text[len(`{"":`) : len(text)-1]
+}
+
+// decode is JSON.parse for text that is known to be valid and never changes. It is
+// several times quicker than the built-in, and keeps lone surrogates.
+func (r *realm) decode(text []byte) goja.Value {
+	if len(text) == 0 {
+		return goja.Undefined()
+	}
+	d := decoder{realm: r, text: unsafe.String(&text[0], len(text))}
+	return d.value()
+}
+
+type decoder struct {
+	*realm
+	text string
+	at   int
+}
+
+// peek skips white space and separators, and returns the next byte.
+func (d *decoder) peek() byte {
+	for {
+		switch c := d.text[d.at]; c {
+		case ' ', '\t', '\r', '\n', ',', ':':
+			d.at++
+		default:
+			return c
+		}
+	}
+}
+
+func (d *decoder) value() goja.Value {
+	switch d.peek() {
+	case '{':
+		// Without a prototype, Set treats __proto__ like any other name and meets no setter.
+		object := d.rt.CreateObject(nil)
+		for d.at++; d.peek() != '}'; {
+			name, escaped := d.quoted()
+			if escaped {
+				name = unescape(name).String()
+			}
+			must(object.Set(name, d.value()))
+		}
+		d.at++
+		must(object.SetPrototype(d.objectPrototype))
+		return object
+	case '[':
+		var items []any
+		for d.at++; d.peek() != ']'; {
+			items = append(items, d.value())
+		}
+		d.at++
+		return d.rt.NewArray(items...)
+	case '"':
+		text, escaped := d.quoted()
+		if escaped {
+			return unescape(text)
+		}
+		return d.rt.ToValue(text)
+	case 't':
+		d.at += len("true")
+		return d.rt.ToValue(true)
+	case 'f':
+		d.at += len("false")
+		return d.rt.ToValue(false)
+	case 'n':
+		d.at += len("null")
+		return goja.Null()
+	}
+	start := d.at
+	for d.at < len(d.text) && strings.IndexByte("0123456789.-+eE", d.text[d.at]) >= 0 {
+		d.at++
+	}
+	number, _ := strconv.ParseFloat(d.text[start:d.at], 64) // out of range is infinite, as in JavaScript
+	return d.rt.ToValue(number)
+}
+
+// quoted reads a string and returns what stands between its quotes.
+func (d *decoder) quoted() (text string, escaped bool) {
+	rest := d.text[d.at+1:]
+	end := strings.IndexByte(rest, '"')
+	if escaped = strings.IndexByte(rest[:end], '\\') >= 0; escaped {
+		for end = 0; rest[end] != '"'; end++ {
+			if rest[end] == '\\' {
+				end++
+			}
+		}
+	}
+	d.at += end + 2
+	return rest[:end], escaped
+}
+
+func unescape(text string) goja.String {
+	units := make([]uint16, 0, len(text))
+	for text != "" {
+		char, size := utf8.DecodeRuneInString(text)
+		switch {
+		case char != '\\':
+			units = utf16.AppendRune(units, char)
+		case text[1] == 'u':
+			unit, _ := strconv.ParseUint(text[2:6], 16, 16) // the text is valid
+			units, size = append(units, uint16(unit)), 6
+		default:
+			units, size = append(units, uint16("\"\\/\b\f\n\r\t"[strings.IndexByte(`"\/bfnrt`, text[1])])), 2
+		}
+		text = text[size:]
+	}
+	return goja.StringFromUTF16(units)
+}

@@ -1,0 +1,135 @@
+package vm
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/dop251/goja"
+
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/wire"
+)
+
+var (
+	bodyMethods     = []string{"getBody", "setBody", "appendBody", "getValue", "setValue", "appendValue"}
+	requestMethods  = append(bodyMethods[:6:6], "getOperationType")
+	responseMethods = append(bodyMethods[:6:6], "getResourceQuotaCurrentUsage", "getMaxResourceQuota")
+)
+
+// message is the request or the response as a script sees it.
+type message struct {
+	e       *execution
+	methods []string
+	limit   int // of the body; 0 if it is read-only
+
+	text []byte     // the body that the server sent
+	body goja.Value // nil until the script touches it; held by reference until the end
+	size int        // of the body when it was last set
+	made *goja.Object
+}
+
+// openMessages sets up the request and the response, and returns the one whose body is the result.
+func (e *execution) openMessages() *message {
+	e.request = &message{e: e, methods: requestMethods, text: e.task.Request}
+	if e.task.Role == wire.PreTrigger {
+		e.request.limit = wire.MaxRequestSize
+		return e.request
+	}
+	e.response = &message{e: e, methods: responseMethods, text: e.task.Response, limit: wire.MaxResponseSize}
+	if e.task.Role == wire.Procedure {
+		e.response.methods, e.response.body = bodyMethods, e.rt.ToValue("")
+	}
+	return e.response
+}
+
+func (m *message) object() *goja.Object {
+	if m.made == nil {
+		m.made = m.e.hostObject(m.methods, m.accessor)
+	}
+	return m.made
+}
+
+// accessor returns getX, setX or appendX. Those whose X is Value take the name as an argument.
+func (m *message) accessor(methodName string) method {
+	split := strings.IndexFunc(methodName, func(r rune) bool { return r < 'a' })
+	verb, fixed := methodName[:split], methodName[split:]
+	return func(c goja.FunctionCall) goja.Value {
+		name, argument := fixed, c.Argument(0)
+		if fixed == "Value" {
+			name, argument = argument.String(), c.Argument(1)
+		}
+		switch {
+		case verb == "get":
+			return m.get(name)
+		case name != "Body" && !m.has(name):
+			panic(m.e.misuse("Cannot set new values: %s", fault.Clip(name, 200)))
+		case name != "Body" || m.limit == 0:
+			panic(m.e.newError(http.StatusForbidden, "Not a writable property: %s", name))
+		case verb == "set":
+			m.set(argument)
+		default:
+			m.append(argument)
+		}
+		return goja.Undefined()
+	}
+}
+
+// has reports whether name is one of the message's values other than the body.
+func (m *message) has(name string) bool {
+	for _, getter := range m.methods[len(bodyMethods):] {
+		if getter[len("get"):] == name {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *message) get(name string) goja.Value {
+	switch {
+	case name == "Body":
+		if m.body == nil && len(m.text) == 0 {
+			m.body = m.e.rt.ToValue("")
+		} else if m.body == nil {
+			m.body = m.e.decode(m.text)
+		}
+		return m.body
+	case !m.has(name):
+		return goja.Undefined()
+	case name == "OperationType":
+		return m.e.rt.ToValue(m.e.task.Operation)
+	case name == "MaxResourceQuota":
+		return m.e.rt.ToValue(m.e.task.Quota)
+	}
+	return m.e.usage()
+}
+
+func (m *message) set(body goja.Value) {
+	size := len(m.e.encode(body))
+	m.checkSize(size)
+	m.body, m.size = body, size
+}
+
+func (m *message) append(more goja.Value) {
+	body := m.get("Body")
+	switch {
+	case goja.IsUndefined(body) || goja.IsNull(body):
+		m.set(more)
+	case !goja.IsString(body):
+		m.set(m.e.plus(body, more))
+	default: // measure only what is new, so that appending in a loop stays linear
+		if !goja.IsString(more) {
+			more = m.e.plus(m.e.rt.ToValue(""), more)
+		}
+		size := max(m.size, len(`""`)) + len(m.e.encode(more)) - len(`""`)
+		m.checkSize(size)
+		m.body, m.size = m.e.plus(body, more), size
+	}
+}
+
+func (m *message) checkSize(size int) {
+	if size > m.limit {
+		panic(m.e.newError(http.StatusRequestEntityTooLarge,
+			`Resulting message would be too large because of "Body": %d bytes, and the limit is %d. Return less, with a continuation.`,
+			size, m.limit))
+	}
+}

@@ -1,0 +1,217 @@
+package vm
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/dop251/goja"
+	"github.com/dop251/goja/file"
+	"github.com/dop251/goja/parser"
+
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/wire"
+)
+
+// MaxCallDepth is how deep a script's calls may nest.
+const MaxCallDepth = 1000
+
+const (
+	maxExceptionSize = 256 << 10
+	maxStackLines    = 20
+)
+
+var errorCodes = []struct {
+	name   string
+	status int
+}{
+	{"BadRequest", 400}, {"Forbidden", 403}, {"NotFound", 404}, {"Conflict", 409}, {"PreconditionFailed", 412},
+	{"RequestEntityTooLarge", 413}, {"RetryWith", 449}, {"InternalServerError", 500},
+}
+
+// realm is one VM, with the language that procedures, triggers and UDFs share.
+type realm struct {
+	rt              *goja.Runtime
+	objectPrototype *goja.Object
+	nativeError     *goja.Object
+	stopped         *wire.Outcome // set by stop
+}
+
+// newRealm returns a VM whose further globals come from global, on first use.
+func newRealm(names []string, global func(name string) goja.Value) *realm {
+	r := &realm{rt: goja.New()}
+	r.rt.SetMaxCallStackSize(MaxCallDepth)
+	r.rt.SetParserOptions(parser.WithDisableSourceMaps)
+	globals := r.rt.GlobalObject()
+	r.objectPrototype = globals.Prototype()
+	r.nativeError = globals.Get("Error").(*goja.Object)
+	must(globals.Delete("Error"))
+	must(globals.Delete("eval"))
+	must(globals.SetPrototype(r.onDemand(names, func(name string) goja.Value {
+		switch name {
+		case "Error":
+			return r.errorConstructor()
+		case "ErrorCodes":
+			return r.errorCodes()
+		}
+		return global(name)
+	})))
+	return r
+}
+
+// must passes on an exception that goja returned as an error.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// call calls a script's function. From outside any script code, it also runs the promise jobs.
+func call(fn goja.Callable, args ...goja.Value) goja.Value {
+	result, err := fn(goja.Undefined(), args...)
+	must(err)
+	return result
+}
+
+// entry evaluates a program and returns its first function.
+func (r *realm) entry(p *program) goja.Callable {
+	wrapper, err := r.rt.RunProgram(p.code)
+	must(err)
+	holder := r.rt.CreateObject(nil)
+	if define, ok := goja.AssertFunction(wrapper); ok {
+		call(define, holder)
+	}
+	main, ok := goja.AssertFunction(holder.Get("main"))
+	if !ok {
+		panic(r.rt.NewTypeError("The body of a script must be a function."))
+	}
+	return main
+}
+
+// errorConstructor returns Error in the service's dialect, where new Error(number,
+// message) sets both. It shares the native one's prototype.
+func (r *realm) errorConstructor() goja.Value {
+	construct, _ := goja.AssertConstructor(r.nativeError)
+	constructor := r.named("Error", func(c goja.ConstructorCall) *goja.Object {
+		args, number := c.Arguments, c.Argument(0)
+		numbered := len(args) > 1 && (goja.IsNumber(number) || goja.IsUndefined(number) && goja.IsString(args[1]))
+		if numbered {
+			args = args[1:2]
+		}
+		made, err := construct(c.NewTarget, args...)
+		must(err)
+		if numbered && goja.IsNumber(number) {
+			define(made, "number", number)
+		}
+		return made
+	})
+	prototype := r.nativeError.Get("prototype").(*goja.Object)
+	must(constructor.Set("prototype", prototype))
+	must(constructor.DefineDataProperty("isError", r.nativeError.Get("isError"), goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_FALSE))
+	_ = prototype.Set("constructor", constructor) // fails only if the script has frozen it
+	return constructor
+}
+
+func (r *realm) errorCodes() goja.Value {
+	codes := r.rt.NewObject()
+	for _, code := range errorCodes {
+		define(codes, code.name, r.rt.ToValue(code.status))
+	}
+	if freeze, ok := goja.AssertFunction(r.objectPrototype.Get("constructor").ToObject(r.rt).Get("freeze")); ok {
+		call(freeze, codes)
+	}
+	return codes
+}
+
+// newError returns an Error with a number.
+func (r *realm) newError(number int, format string, args ...any) *goja.Object {
+	made, err := r.rt.New(r.nativeError, r.rt.ToValue(fmt.Sprintf(format, args...)))
+	must(err)
+	define(made, "number", r.rt.ToValue(number))
+	return made
+}
+
+// misuse is the error for a call that is wrong whatever the data.
+func (r *realm) misuse(format string, args ...any) *goja.Object {
+	return r.newError(http.StatusBadRequest, format, args...)
+}
+
+// attempt runs script code, and describes what it throws.
+func (r *realm) attempt(run func()) (outcome wire.Outcome) {
+	defer func() {
+		switch ended := recover().(type) {
+		case nil, *goja.InterruptedError:
+		case *goja.StackOverflowError:
+			outcome = wire.Outcome{
+				Failed: true, Stack: formatStack(ended.Stack()),
+				Exception: fmt.Sprintf("RangeError: Out of stack space: calls nest more than %d deep", MaxCallDepth),
+			}
+		default:
+			panic(ended)
+		}
+		if r.stopped != nil {
+			outcome = *r.stopped
+		}
+	}()
+	if thrown := r.rt.Try(run); thrown != nil && r.stopped == nil {
+		return r.describe(thrown.Value(), thrown.Stack())
+	}
+	return outcome
+}
+
+// stop ends the script as if it had thrown a value, in a way that it cannot catch.
+func (r *realm) stop(thrown goja.Value, fallback []goja.StackFrame) {
+	if r.stopped == nil {
+		outcome := r.describe(thrown, r.stackOf(thrown))
+		if outcome.Stack == "" {
+			outcome.Stack = formatStack(fallback)
+		}
+		r.stopped = &outcome
+	}
+	r.rt.Interrupt(nil)
+}
+
+// stackOf returns where an Error was made, or for any other value where the script is now.
+func (r *realm) stackOf(thrown goja.Value) []goja.StackFrame {
+	return r.rt.Try(func() { panic(thrown) }).Stack()
+}
+
+// describe turns a thrown value into text, which may run script code.
+func (r *realm) describe(thrown goja.Value, stack []goja.StackFrame) wire.Outcome {
+	outcome := wire.Outcome{Failed: true, Exception: "a value that cannot be turned into text", Stack: formatStack(stack)}
+	r.rt.Try(func() { outcome.Exception = fault.Clip(thrown.String(), maxExceptionSize) })
+	if object, ok := thrown.(*goja.Object); ok {
+		r.rt.Try(func() {
+			if number := object.Get("number"); goja.IsNumber(number) && number.ToInteger()>>16 == 0 {
+				outcome.Number = int(number.ToInteger())
+			}
+		})
+	}
+	return outcome
+}
+
+func formatStack(stack []goja.StackFrame) string {
+	var text strings.Builder
+	lines := 0
+	for i := 0; i < len(stack) && lines < maxStackLines; i++ {
+		if stack[i].SrcName() != fileName {
+			continue
+		}
+		name := stack[i].FuncName()
+		if name == "<anonymous>" {
+			name = "Anonymous function"
+		}
+		line, column := userPosition(stack[i].Position())
+		fmt.Fprintf(&text, "\n   at %s (%s:%d:%d)", fault.Clip(name, 200), fileName, line, column)
+		lines++
+	}
+	return text.String()
+}
+
+// userPosition takes the opening out of a position.
+func userPosition(at file.Position) (line, column int) {
+	if at.Line == 1 {
+		return 1, max(at.Column-len(opening), 1)
+	}
+	return at.Line, at.Column
+}

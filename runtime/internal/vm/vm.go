@@ -1,0 +1,118 @@
+// Package vm runs Cosmos DB's server-side JavaScript on goja.
+//
+// Every execution, and every row of a UDF, gets a new VM, so nothing but compiled
+// programs outlives it. The package sets no limit on time or memory, because goja
+// cannot keep one: it must run in a process that can be ended.
+//
+// Inside the package, a JavaScript exception travels as a Go panic, as it does in
+// goja, up to realm.attempt.
+package vm
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/dop251/goja"
+	"github.com/dop251/goja/parser"
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/sprocketdb/sprocket/internal/wire"
+)
+
+// Server is the way back to the script's transaction.
+type Server interface {
+	// Exchange runs the first one or more of ops, and returns their results. It may
+	// call Machine.Run meanwhile.
+	Exchange(ops []wire.Op) []wire.Result
+	Log(text string)
+}
+
+// A body is one function expression, which helper functions may follow. The
+// opening stays on the body's first line, so that line numbers are the user's.
+const (
+	fileName = "script.js"
+	opening  = "(function(__entry){__entry.main="
+	closing  = "\n})"
+)
+
+// A compiled program weighs about this much, plus so many bytes for each of its source.
+const (
+	programWeight = 4 << 10
+	sourceWeight  = 24
+)
+
+// Machine runs tasks one at a time and caches their programs.
+type Machine struct {
+	server   Server
+	programs *simplelru.LRU[string, *program]
+	room     int
+}
+
+type program struct {
+	code    *goja.Program
+	failure wire.Outcome // if it does not compile
+	weight  int
+}
+
+// New returns a machine that keeps about cacheSize bytes of programs.
+func New(server Server, cacheSize int) *Machine {
+	m := &Machine{server: server, room: cacheSize}
+	m.programs, _ = simplelru.NewLRU(math.MaxInt, func(_ string, p *program) { m.room += p.weight }) // the size is valid
+	return m
+}
+
+// Run carries out a task.
+func (m *Machine) Run(task *wire.Task) *wire.Done {
+	p, cached := m.programs.Get(string(task.Digest))
+	if !cached {
+		if task.Source == "" {
+			return &wire.Done{Missing: true}
+		}
+		p = compile(task.Source)
+		m.programs.Add(string(task.Digest), p)
+		for m.room -= p.weight; m.room < 0 && m.programs.Len() > 1; {
+			m.programs.RemoveOldest()
+		}
+	}
+	switch {
+	case p.code == nil || task.Role == wire.Compile:
+		return &wire.Done{Outcome: p.failure}
+	case task.Role == wire.Function:
+		return callFunction(p, task.Rows)
+	}
+	return execute(p, task, m.server)
+}
+
+func compile(source string) *program {
+	p := &program{weight: programWeight + sourceWeight*len(source)}
+	// With source maps on, a comment could make the parser open a file.
+	tree, err := goja.Parse(fileName, opening+source+closing, parser.WithDisableSourceMaps)
+	if err == nil {
+		p.code, err = goja.CompileAST(tree, false)
+	}
+	if err != nil {
+		p.code, p.failure = nil, compileFailure(source, err)
+	}
+	return p
+}
+
+func compileFailure(source string, err error) wire.Outcome {
+	kind, problem := "SyntaxError", goja.CompilerError{Message: err.Error()}
+	switch e := err.(type) { //nolint:errorlint // goja returns these unwrapped
+	case *goja.CompilerSyntaxError:
+		problem = e.CompilerError
+	case *goja.CompilerReferenceError:
+		kind, problem = "ReferenceError", e.CompilerError
+	}
+	failure := wire.Outcome{Failed: true, Compiling: true, Exception: kind + ": " + problem.Message}
+	if problem.File != nil {
+		end := len(opening) + len(source)
+		if problem.Offset > end {
+			failure.Exception = kind + ": Unexpected end of input"
+		}
+		line, column := userPosition(problem.File.Position(min(problem.Offset, end)))
+		failure.Exception += fmt.Sprintf(" at line %d, column %d", line, column)
+		failure.Stack = fmt.Sprintf("\n   at %s:%d:%d", fileName, line, column)
+	}
+	return failure
+}

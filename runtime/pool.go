@@ -1,0 +1,227 @@
+package runtime
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sprocketdb/sprocket/internal/fault"
+)
+
+const (
+	warmWorkers = 2
+	// spareWorkers is how many workers one script must leave to the others.
+	spareWorkers = 2
+	maxWaiting   = 4096
+	idleLife     = time.Minute
+	retryAfter   = 100 * time.Millisecond
+)
+
+// Pool lends workers to calls, first come, first served. It is safe for concurrent use.
+type Pool struct {
+	config  Config
+	conduct *conduct
+	tending chan struct{} // asks the keeper to look at the pool
+	closing chan struct{}
+	keeper  sync.WaitGroup
+	lent    sync.WaitGroup
+
+	mu      sync.Mutex
+	idle    []*process     // the most recently used is last
+	busy    int            // places taken, by a worker or by one that is starting
+	holding map[string]int // places by script
+	waiting []*waiter
+	closed  bool
+}
+
+type waiter struct {
+	script string
+	turn   chan *process // nil means: start one
+}
+
+// NewPool returns a pool, whose first workers start in the background.
+func NewPool(config Config) *Pool {
+	p := &Pool{
+		config: config, conduct: newConduct(config.Logger), holding: map[string]int{},
+		tending: make(chan struct{}, 1), closing: make(chan struct{}),
+	}
+	p.keeper.Go(p.keep)
+	return p
+}
+
+// Close waits for the workers that are lent, and ends them all.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	already := p.closed
+	p.closed = true
+	p.mu.Unlock()
+	if already {
+		return
+	}
+	close(p.closing)
+	p.keeper.Wait()
+	p.lent.Wait()
+	for _, w := range p.idle {
+		w.stop()
+	}
+}
+
+func (p *Pool) hasPlace(script string) bool {
+	return p.busy < p.config.Workers && p.holding[script] < max(p.config.Workers-spareWorkers, 1)
+}
+
+// takePlace returns an idle worker, or nil if the caller must start one.
+func (p *Pool) takePlace(script string) (w *process) {
+	p.busy++
+	p.holding[script]++
+	p.lent.Add(1)
+	if last := len(p.idle) - 1; last >= 0 {
+		w, p.idle = p.idle[last], p.idle[:last]
+	}
+	return w
+}
+
+func (p *Pool) acquire(ctx context.Context, script string) (*process, error) {
+	w, err := p.awaitPlace(ctx, script)
+	if err != nil || w != nil && w.alive() {
+		return w, err
+	}
+	if w != nil {
+		w.stop()
+	}
+	if w, err = startProcess(p.config.Memory); err != nil {
+		p.release(script, nil)
+		return nil, &fault.Error{Status: http.StatusServiceUnavailable, Message: "A script worker could not be started.", Cause: err}
+	}
+	return w, nil
+}
+
+func (p *Pool) awaitPlace(ctx context.Context, script string) (*process, error) {
+	p.mu.Lock()
+	switch {
+	case p.closed:
+		p.mu.Unlock()
+		return nil, fault.New(http.StatusServiceUnavailable, "The server is shutting down.")
+	case p.hasPlace(script):
+		defer p.mu.Unlock()
+		return p.takePlace(script), nil
+	case len(p.waiting) >= maxWaiting:
+		p.mu.Unlock()
+		return nil, fault.Busy(retryAfter, "%d calls are already waiting for a script worker.", maxWaiting)
+	}
+	me := &waiter{script, make(chan *process, 1)}
+	p.waiting = append(p.waiting, me)
+	p.mu.Unlock()
+
+	timer := time.NewTimer(p.config.Timeout)
+	defer timer.Stop()
+	var err error
+	select {
+	case w := <-me.turn:
+		return w, nil
+	case <-timer.C:
+		err = fault.Busy(retryAfter, "No script worker became free within %s.", p.config.Timeout)
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	p.mu.Lock()
+	place := slices.Index(p.waiting, me)
+	if place >= 0 {
+		p.waiting = slices.Delete(p.waiting, place, place+1)
+	}
+	p.mu.Unlock()
+	if place < 0 { // our turn came while we were giving up
+		p.release(script, <-me.turn)
+	}
+	return nil, err
+}
+
+// release gives a place back, with its worker if there is one.
+func (p *Pool) release(script string, w *process) {
+	defer p.lent.Done()
+	if w != nil && w.spent {
+		w.stop()
+		w = nil
+		defer p.tend()
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if w != nil {
+		w.idle = time.Now()
+		p.idle = append(p.idle, w)
+	}
+	p.busy--
+	if p.holding[script]--; p.holding[script] == 0 {
+		delete(p.holding, script)
+	}
+	if place := slices.IndexFunc(p.waiting, func(next *waiter) bool { return p.hasPlace(next.script) }); place >= 0 {
+		next := p.waiting[place]
+		p.waiting = slices.Delete(p.waiting, place, place+1)
+		next.turn <- p.takePlace(next.script)
+	}
+}
+
+func (p *Pool) tend() {
+	select {
+	case p.tending <- struct{}{}:
+	default:
+	}
+}
+
+// keep holds a few workers warm and retires the others when they are idle.
+func (p *Pool) keep() {
+	ticker := time.NewTicker(idleLife / 12)
+	defer ticker.Stop()
+	for {
+		for _, w := range p.retire(time.Now().Add(-idleLife)) {
+			w.stop()
+		}
+		for p.warmOne() {
+		}
+		select {
+		case <-p.closing:
+			return
+		case <-p.tending:
+		case <-ticker.C:
+		}
+	}
+}
+
+// retire takes out the workers that have died, and the spare ones idle since before.
+func (p *Pool) retire(before time.Time) (retired []*process) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	spare := len(p.idle) + p.busy - warmWorkers
+	p.idle = slices.DeleteFunc(p.idle, func(w *process) bool {
+		goes := !w.alive() || len(retired) < spare && w.idle.Before(before)
+		if goes {
+			retired = append(retired, w)
+		}
+		return goes
+	})
+	return retired
+}
+
+// warmOne starts a worker if the pool has too few, and reports whether it did.
+func (p *Pool) warmOne() bool {
+	const keeper = "" // no script has this key
+	p.mu.Lock()
+	needed := !p.closed && len(p.idle)+p.busy < min(warmWorkers, p.config.Workers)
+	if needed {
+		p.busy++
+		p.holding[keeper]++
+		p.lent.Add(1)
+	}
+	p.mu.Unlock()
+	if !needed {
+		return false
+	}
+	w, err := startProcess(p.config.Memory)
+	p.release(keeper, w)
+	if err != nil {
+		p.config.Logger.Error("a script worker could not be started", "error", err)
+	}
+	return err == nil
+}

@@ -1,0 +1,147 @@
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/sprocketdb/sprocket/internal/wire"
+)
+
+const (
+	startTimeout = 10 * time.Second
+	keptStderr   = 4 << 10
+	// maxKnownPrograms bounds the server's guess at what a worker has compiled.
+	maxKnownPrograms = 4096
+)
+
+// process is the server's handle on one worker.
+type process struct {
+	cmd    *exec.Cmd
+	conn   *wire.Conn
+	pipes  []*os.File
+	stderr firstBytes
+	exited chan struct{} // closed once cmd has been waited for
+	known  map[[32]byte]bool
+	idle   time.Time // since when
+	spent  bool      // it must not serve another call
+}
+
+// executable returns a path to the running binary. On Linux there is one even
+// after the file has been replaced or deleted.
+func executable() (string, error) {
+	const self = "/proc/self/exe"
+	path, err := os.Executable()
+	running, selfErr := os.Stat(self)
+	if selfErr != nil {
+		return path, err
+	}
+	if named, err := os.Stat(path); err == nil && os.SameFile(named, running) {
+		return path, nil
+	}
+	return self, nil
+}
+
+func startProcess(memory int64) (*process, error) {
+	path, err := executable()
+	if err != nil {
+		return nil, err
+	}
+	p := &process{exited: make(chan struct{}), known: map[[32]byte]bool{}}
+	p.cmd = &exec.Cmd{
+		Path: path, Args: []string{os.Args[0], workerArgument}, Stderr: &p.stderr, SysProcAttr: ownGroup(),
+		// With one thread, a runaway script and its garbage collector take one core.
+		Env: []string{"GOMAXPROCS=1", "TZ=UTC", workerVariable + "=" + strconv.FormatInt(memory, 10)},
+	}
+	if err := p.launch(memory); err != nil {
+		p.closePipes()
+		return nil, err
+	}
+	timer := time.AfterFunc(startTimeout, p.kill)
+	defer timer.Stop()
+	m, err := p.conn.Receive()
+	if hello, ok := m.(*wire.Hello); err == nil && (!ok || hello.Build != wire.Build()) {
+		err = errors.New("it is another build than the server")
+	}
+	if err != nil {
+		p.stop()
+		return nil, fmt.Errorf("the worker did not greet: %w; it wrote %q", err, p.stderr.String())
+	}
+	return p, nil
+}
+
+func (p *process) launch(memory int64) error {
+	stdin, toWorker, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer stdin.Close()
+	p.pipes = append(p.pipes, toWorker)
+	fromWorker, stdout, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer stdout.Close()
+	p.pipes = append(p.pipes, fromWorker)
+	p.cmd.Stdin, p.cmd.Stdout, p.conn = stdin, stdout, wire.NewConn(fromWorker, toWorker)
+	if err := p.cmd.Start(); err != nil {
+		return err
+	}
+	release, err := confine(p.cmd.Process, memory)
+	go func() {
+		_ = p.cmd.Wait() // ProcessState says how it ended
+		release()
+		close(p.exited)
+	}()
+	if err != nil {
+		p.kill()
+	}
+	return err
+}
+
+func (p *process) kill() { _ = p.cmd.Process.Kill() } // fails only if it has ended
+
+// stop ends the process and waits for it.
+func (p *process) stop() {
+	p.kill()
+	<-p.exited
+	p.closePipes()
+}
+
+func (p *process) closePipes() {
+	for _, pipe := range p.pipes {
+		_ = pipe.Close()
+	}
+}
+
+func (p *process) alive() bool {
+	select {
+	case <-p.exited:
+		return false
+	default:
+		return true
+	}
+}
+
+// firstBytes keeps the start of what is written to it.
+type firstBytes struct {
+	mu   sync.Mutex
+	kept []byte
+}
+
+func (f *firstBytes) Write(p []byte) (int, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.kept = append(f.kept, p[:min(len(p), keptStderr-len(f.kept))]...)
+	return len(p), nil
+}
+
+func (f *firstBytes) String() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return string(f.kept)
+}

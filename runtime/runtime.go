@@ -1,0 +1,56 @@
+// Package runtime runs users' JavaScript under quotas, in a pool of worker
+// processes. The server's own process never parses, compiles or runs a script.
+//
+// A worker is the running binary, started again. Importing this package is all it
+// takes: its init function turns such a process into a worker before main runs.
+// The pool keeps processes and compiled programs, never the state of a VM.
+//
+// The sandbox contains mistakes. It is no security boundary, since a worker runs
+// as the server's user.
+//
+// The package's signatures use Sprocket's internal types, so only Sprocket can
+// call it. Programs embed the root package instead.
+package runtime
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/sprocketdb/sprocket/internal/wire"
+	"github.com/sprocketdb/sprocket/runtime/internal/worker"
+)
+
+const (
+	workerArgument = "script-worker"
+	workerVariable = "SPROCKET_WORKER_MEMORY"
+)
+
+func init() {
+	if len(os.Args) != 2 || os.Args[1] != workerArgument {
+		return
+	}
+	if memory, err := strconv.ParseInt(os.Getenv(workerVariable), 10, 64); err == nil {
+		go worker.Serve(memory) // not on this goroutine, which is tied to its thread during init
+		select {}
+	}
+}
+
+// Config holds the quotas. Every field must be set.
+type Config struct {
+	Timeout       time.Duration // for one execution, and for waiting for a worker
+	Memory        int64         // for one execution, in bytes
+	Workers       int
+	MaxOperations int  // for one execution
+	Strict        bool // turns warnings into errors
+	Logger        *slog.Logger
+}
+
+// Host carries out a script's operations within its transaction.
+type Host interface {
+	// Do returns an error only if the transaction cannot go on. A failure that the
+	// script may handle is a Result.
+	Do(ctx context.Context, op *wire.Op) (wire.Result, error)
+}

@@ -1,0 +1,257 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/sprocketdb/sprocket/internal/catalog"
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/wire"
+)
+
+// killGrace is how long after its deadline a worker may take to end itself.
+const killGrace = 250 * time.Millisecond
+
+// Session is one attempt's use of the pool. It holds at most one worker, from its
+// first need until Close, and is not safe for concurrent use.
+type Session struct {
+	pool   *Pool
+	ctx    context.Context
+	worker *process
+	holder string // the script that the worker was lent to
+
+	running   bool          // a task is in progress, so a further one is a UDF in its query
+	deadline  time.Time     // of the running task
+	inStorage time.Duration // how much of its time went on operations
+	udfTime   time.Duration // used by UDFs so far
+	functions map[*catalog.Script]bool
+	log       []byte
+
+	failure error // why the worker is gone
+	blame   string
+}
+
+// Session starts a session that ends its worker if ctx ends during a call.
+func (p *Pool) Session(ctx context.Context) *Session { return &Session{pool: p, ctx: ctx} }
+
+// Reserve waits for a worker, unless the session has one. Call it before taking the
+// snapshot, so that waiting does not widen the window for conflicts.
+func (s *Session) Reserve(script *catalog.Script) (err error) {
+	if err := s.pool.conduct.admit(script); err != nil || s.worker != nil {
+		return err
+	}
+	s.holder = "draft " + string(script.Digest[:])
+	if script.ETag != "" {
+		s.holder = script.ETag
+	}
+	if s.worker, err = s.pool.acquire(s.ctx, s.holder); err != nil {
+		return err
+	}
+	return s.pool.conduct.admit(script) // it may have been blocked while we waited
+}
+
+// Close gives the worker back. Call it before committing.
+func (s *Session) Close() {
+	if s.worker == nil {
+		return
+	}
+	for function, clean := range s.functions {
+		if clean && s.failure == nil {
+			s.pool.conduct.succeed(function)
+		}
+	}
+	s.worker.spent = s.worker.spent || s.running // a panic left it in the middle of a task
+	s.pool.release(s.holder, s.worker)
+	s.worker = nil
+}
+
+// PageTime is how long a query's next page should take, so that the scripts which
+// it calls, or which asked for it, stay within their time.
+func (s *Session) PageTime() time.Duration {
+	if s.running {
+		return max(time.Until(s.deadline)/2, time.Nanosecond)
+	}
+	return s.pool.config.Timeout / 2
+}
+
+// Log returns what the session's scripts have logged, even if they failed.
+func (s *Session) Log() string { return string(s.log) }
+
+// Compile checks a script that is about to be registered, and leaves its program in
+// a worker. If it does not parse, that is a warning, or under Config.Strict an error.
+func (p *Pool) Compile(ctx context.Context, script *catalog.Script) (warning string, err error) {
+	s := p.Session(ctx)
+	defer s.Close()
+	draft := *script
+	draft.ETag = ""
+	done, err := s.perform(&draft, &wire.Task{Role: wire.Compile, Budget: p.config.Timeout}, nil)
+	switch {
+	case err != nil || !done.Failed:
+		return "", err
+	case p.config.Strict:
+		return "", fault.BadRequest("The body of the %s %s does not compile: %s", script.Kind, fault.Quote(script.ID), done.Exception).
+			Sub(fault.SubScriptCompile)
+	}
+	p.config.Logger.Warn("a script was registered that does not compile", "id", script.ID, "error", done.Exception)
+	return done.Exception, nil
+}
+
+// Call is the input of a stored procedure or trigger.
+type Call struct {
+	Container *catalog.Container
+	Quota     string
+	Operation string
+	Request   []byte // valid JSON: the arguments, or the document that fired the trigger
+	Response  []byte // for a post-trigger
+	Logging   bool
+}
+
+// Run executes a stored procedure or trigger. It returns the response body, or for
+// a pre-trigger the request body, and whether the script touched it.
+func (s *Session) Run(script *catalog.Script, call Call, host Host) (body []byte, touched bool, err error) {
+	config := s.pool.config
+	task := &wire.Task{
+		Role: wire.Procedure, Budget: config.Timeout, MaxOperations: config.MaxOperations, Strict: config.Strict,
+		SelfLink: call.Container.Self, AltLink: call.Container.Link, Quota: call.Quota, Logging: call.Logging,
+		Operation: call.Operation, Request: call.Request, Response: call.Response,
+	}
+	if script.Kind == catalog.Triggers {
+		task.Role = wire.PostTrigger
+		if script.TriggerType == "Pre" {
+			task.Role = wire.PreTrigger
+		}
+	}
+	done, err := s.perform(script, task, host)
+	if err != nil {
+		return nil, false, err
+	}
+	for _, warning := range done.Warnings {
+		s.pool.conduct.warn(script, warning)
+	}
+	if !done.Failed {
+		s.pool.conduct.succeed(script)
+	}
+	return done.Body, done.HasBody, thrown(&done.Outcome)
+}
+
+// Rows calls a UDF once for each row, which is a JSON array of arguments, and gives
+// each the result's JSON, which is empty for undefined, or the exception. All calls
+// of a session share one time limit.
+func (s *Session) Rows(script *catalog.Script, rows [][]byte, each func(result []byte, exception error)) error {
+	if s.functions == nil {
+		s.functions = map[*catalog.Script]bool{}
+	}
+	for len(rows) > 0 {
+		if err := s.Reserve(script); err != nil {
+			return err
+		}
+		start := time.Now()
+		done, err := s.perform(script, &wire.Task{Role: wire.Function, Budget: s.pool.config.Timeout - s.udfTime, Rows: rows}, nil)
+		s.udfTime += time.Since(start)
+		if err == nil {
+			err = thrown(&done.Outcome)
+		}
+		if err != nil {
+			return err
+		}
+		if len(done.Rows) == 0 || len(done.Rows) > len(rows) {
+			return s.autopsy(script, wire.ErrMalformed)
+		}
+		for i := range done.Rows {
+			s.functions[script] = s.functions[script] || !done.Rows[i].Failed
+			each(done.Rows[i].Body, thrown(&done.Rows[i]))
+		}
+		rows = rows[len(done.Rows):]
+	}
+	return nil
+}
+
+// perform has the worker carry out a task, under its deadline.
+func (s *Session) perform(script *catalog.Script, task *wire.Task, host Host) (*wire.Done, error) {
+	if s.failure != nil {
+		return nil, s.failure
+	}
+	if err := s.Reserve(script); err != nil {
+		return nil, err
+	}
+	if s.running { // the outer task's deadline covers this one
+		return s.converse(s.ctx, script, task, nil)
+	}
+	s.running, s.deadline, s.inStorage = true, time.Now().Add(task.Budget), 0
+	ctx, cancel := context.WithDeadline(s.ctx, s.deadline.Add(killGrace))
+	defer cancel()
+	disarm := context.AfterFunc(ctx, s.worker.kill)
+	done, err := s.converse(ctx, script, task, host)
+	s.running = false
+	if !disarm() && err == nil {
+		return nil, s.autopsy(script, ctx.Err())
+	}
+	return done, err
+}
+
+func (s *Session) converse(ctx context.Context, script *catalog.Script, task *wire.Task, host Host) (*wire.Done, error) {
+	w := s.worker
+	task.Digest = script.Digest[:]
+	if !w.known[script.Digest] {
+		if len(w.known) >= maxKnownPrograms {
+			clear(w.known)
+		}
+		task.Source, w.known[script.Digest] = script.Source, true
+	}
+	for err := w.conn.Send(task); ; {
+		var m wire.Message
+		if err == nil {
+			m, err = w.conn.Receive()
+		}
+		if err != nil {
+			return nil, s.autopsy(script, err)
+		}
+		switch m := m.(type) {
+		case *wire.Log:
+			s.log = append(s.log, m.Text...)
+		case *wire.Ops:
+			results, failure := s.serve(ctx, host, m.List)
+			if failure != nil && (s.failure != nil || ctx.Err() != nil) {
+				return nil, s.autopsy(script, failure)
+			}
+			if failure != nil { // the worker is waiting for results that will not come
+				w.spent, s.failure = true, failure
+				return nil, failure
+			}
+			err = w.conn.Send(results)
+		case *wire.Done:
+			if w.spent = w.spent || m.Heavy; !m.Missing || task.Source != "" {
+				return m, nil
+			}
+			task.Source = script.Source
+			err = w.conn.Send(task)
+		default:
+			err = wire.ErrMalformed
+		}
+	}
+}
+
+// serve runs operations in order until their results fill a frame.
+func (s *Session) serve(ctx context.Context, host Host, ops []wire.Op) (*wire.Results, error) {
+	if host == nil {
+		return nil, fault.New(http.StatusInternalServerError, "A script without a collection asked for an operation.")
+	}
+	start, udfTime := time.Now(), s.udfTime
+	defer func() { s.inStorage += time.Since(start) - (s.udfTime - udfTime) }()
+	results := &wire.Results{List: make([]wire.Result, 0, len(ops))}
+	for size := 0; len(results.List) < len(ops) && size < wire.MaxBatchBytes; {
+		op := &ops[len(results.List)]
+		result, err := host.Do(ctx, op)
+		if err = cmp.Or(s.failure, err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		if op.Discard && result.Status < http.StatusBadRequest {
+			result.Body = nil
+		}
+		results.List = append(results.List, result)
+		size += len(result.Body)
+	}
+	return results, nil
+}
