@@ -202,7 +202,7 @@ func (ch *change) claim(kind Kind, id string) (rid.ID, error) {
 	if taken != nil {
 		return "", fault.Exists(kind.String(), id)
 	}
-	if kind.rules().tag != 0 {
+	if kind.IsScript() {
 		if err := ch.checkRoom(kind); err != nil {
 			return "", err
 		}

@@ -73,3 +73,6 @@ func (ch *change) checkRoom(kind Kind) error {
 	}
 	return err
 }
+
+// IsScript reports whether resources of this kind hold JavaScript.
+func (k Kind) IsScript() bool { return k == Procedures || k == Triggers || k == Functions }

@@ -16,7 +16,24 @@ import (
 const (
 	MaxDocumentSize = 2 << 20 // as compact JSON, without the system properties
 	MaxIDSize       = 1023
+	// MaxBodySize leaves room to send back the largest document as it was read.
+	MaxBodySize = MaxDocumentSize + 4<<10
 )
+
+// ParseBody reads JSON that a client or a script sent.
+func ParseBody(text []byte) (value.Value, error) { return ParseEnvelope(text, 0) }
+
+// ParseEnvelope is ParseBody for JSON that wraps documents in further levels.
+func ParseEnvelope(text []byte, levels int) (value.Value, error) {
+	if len(text) > MaxBodySize {
+		return value.Value{}, fault.TooLarge("The body is larger than the limit of %d bytes.", MaxDocumentSize)
+	}
+	body, err := value.ParseNested(text, levels)
+	if err != nil {
+		return body, fault.BadRequest("The body is not valid JSON: %v.", err)
+	}
+	return body, nil
+}
 
 // Document is one stored version of a document. It never changes.
 type Document struct {

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"net/http"
+
 	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/partition"
 	"github.com/sprocketdb/sprocket/internal/rid"
@@ -37,16 +39,16 @@ type Write struct {
 type Hooks interface {
 	// Before gets the incoming document, or for a delete the stored one, and
 	// returns what is to be written.
-	Before(c *Collection, w *Write, request value.Value) (value.Value, error)
+	Before(w *Write, request value.Value) (value.Value, error)
 	// After may change the result's Reply.
-	After(c *Collection, w *Write, request value.Value, result *Result) error
+	After(w *Write, request value.Value, result *Result) error
 }
 
 // Result is the outcome of a write.
 type Result struct {
 	Document *Document // nil after a delete
-	Created  bool
-	Reply    []byte // the body for the client
+	Status   int       // 201 if it was created, 204 if deleted, else 200
+	Reply    []byte    // the body for the client
 }
 
 // Apply makes one write.
@@ -61,17 +63,17 @@ func (c *Collection) Apply(w Write) (result Result, err error) {
 		return result, err
 	}
 	if w.Hooks != nil {
-		if request, err = w.Hooks.Before(c, &w, request); err != nil {
+		if request, err = w.Hooks.Before(&w, request); err != nil {
 			return result, err
 		}
 	}
 	if w.Operation == Delete {
-		err = c.delete(&w)
+		result.Status, err = http.StatusNoContent, c.delete(&w)
 	} else {
 		result, err = c.put(&w, request)
 	}
 	if err == nil && w.Hooks != nil {
-		err = w.Hooks.After(c, &w, request, &result)
+		err = w.Hooks.After(&w, request, &result)
 	}
 	return result, err
 }
@@ -152,12 +154,12 @@ func (c *Collection) put(w *Write, body value.Value) (Result, error) {
 		return Result{}, err
 	}
 	d.lsn = c.draw()
+	status, charge := http.StatusOK, replaceCharge(d)
 	if old == nil {
-		c.Spend(createCharge(d))
-	} else {
-		c.Spend(replaceCharge(d))
+		status, charge = http.StatusCreated, createCharge(d)
 	}
-	return Result{Document: d, Created: old == nil, Reply: d.JSON}, c.swap(old, d, stored)
+	c.Spend(charge)
+	return Result{Document: d, Status: status, Reply: d.JSON}, c.swap(old, d, stored)
 }
 
 // draft checks what can be checked about a body without reading.

@@ -1,0 +1,107 @@
+// Package items is what a client can do with documents. Each call is one
+// transaction, together with the triggers and UDFs that it involves.
+package items
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/patch"
+	"github.com/sprocketdb/sprocket/internal/query"
+	"github.com/sprocketdb/sprocket/internal/scripthost"
+	"github.com/sprocketdb/sprocket/internal/sql"
+	"github.com/sprocketdb/sprocket/internal/value"
+	"github.com/sprocketdb/sprocket/runtime"
+	"github.com/sprocketdb/sprocket/triggers"
+	"github.com/sprocketdb/sprocket/udf"
+)
+
+// Service is safe for concurrent use.
+type Service struct {
+	Engine  *engine.Engine
+	Pool    *runtime.Pool
+	Queries *query.Compiler
+}
+
+// Read returns one document. partitionKey is as clients send it.
+func (s Service) Read(ctx context.Context, target engine.Target, partitionKey, id string) (d *engine.Document, receipt engine.Receipt, err error) {
+	receipt, err = s.Engine.View(ctx, target, func(c *engine.Collection) error {
+		key, err := c.PartitionKey.Parse(partitionKey)
+		if err == nil {
+			d, err = c.Read(key, engine.Name{ID: id, ByRID: target.ByRID})
+		}
+		return err
+	})
+	return d, receipt, err
+}
+
+// Change is a request to write one document.
+type Change struct {
+	engine.Write // but for its Key, Edit and Hooks; a patch is its Body
+	PartitionKey string
+	Triggers     triggers.Names
+	Logging      bool
+}
+
+// Outcome is the result of a Change. Its Receipt and Log are set after a failure too.
+type Outcome struct {
+	engine.Result
+	engine.Receipt
+	Log string
+}
+
+// Write makes one change.
+func (s Service) Write(ctx context.Context, target engine.Target, change Change) (out Outcome, err error) {
+	out.Receipt, err = s.Engine.Update(ctx, target, func(c *engine.Collection) (err error) {
+		session := s.Pool.Session(ctx)
+		defer session.Close()
+		w := change.Write
+		if w.Key, err = c.PartitionKey.Parse(change.PartitionKey); err != nil {
+			return err
+		}
+		if change.Triggers != (triggers.Names{}) {
+			host := &scripthost.Host{Session: session, Queries: s.Queries, Collection: c, Key: w.Key, Logging: change.Logging}
+			if w.Hooks, err = triggers.Bind(host, change.Triggers, w.Operation); err != nil {
+				return err
+			}
+		}
+		out.Result, err = apply(ctx, c, session, w)
+		out.Log = session.Log()
+		return err
+	})
+	return out, err
+}
+
+func apply(ctx context.Context, c *engine.Collection, session *runtime.Session, w engine.Write) (result engine.Result, err error) {
+	if w.Operation == engine.Patch {
+		if w.Edit, err = editor(ctx, c, session, w.Body); err != nil {
+			return result, err
+		}
+	}
+	return c.Apply(w)
+}
+
+// editor returns the function that applies a patch, if its condition holds.
+func editor(ctx context.Context, c *engine.Collection, session *runtime.Session, body value.Value) (func(*engine.Document) (value.Value, error), error) {
+	p, err := patch.Parse(body, func(name string) bool { return name == "id" || engine.IsSystemProperty(name) })
+	if err != nil {
+		return nil, err
+	}
+	edit := func(d *engine.Document) (value.Value, error) { return p.Apply(d.Value()) }
+	if p.Condition == "" {
+		return edit, nil
+	}
+	condition, err := sql.CompileCondition(p.Condition)
+	if err != nil {
+		return nil, err
+	}
+	functions, err := udf.Bind(session, c.Container, condition)
+	return func(d *engine.Document) (value.Value, error) {
+		if holds, err := query.Holds(ctx, condition, c, d, functions); !holds {
+			return value.Value{}, cmp.Or[error](err, fault.Precondition("the condition of the patch is not true"))
+		}
+		return edit(d)
+	}, err
+}

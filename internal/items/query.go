@@ -1,0 +1,63 @@
+package items
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/partition"
+	"github.com/sprocketdb/sprocket/internal/query"
+	"github.com/sprocketdb/sprocket/internal/sql"
+	"github.com/sprocketdb/sprocket/internal/value"
+	"github.com/sprocketdb/sprocket/udf"
+)
+
+// Reach narrows a feed or query, as clients say it. The zero value is a whole container.
+type Reach struct {
+	PartitionKey string // a key, or its first levels
+	Start, End   string // effective keys
+}
+
+func (r Reach) scope(c *engine.Collection) (partition.Scope, error) {
+	scope, err := c.PartitionKey.ParseScope(r.PartitionKey)
+	if err != nil || r.Start == "" && r.End == "" {
+		return scope, err
+	}
+	within, err := c.PartitionKey.ParseRange(r.Start, cmp.Or(r.End, "FF"))
+	return scope.Within(within), err
+}
+
+// Query reads one page of a query on documents.
+func (s Service) Query(ctx context.Context, target engine.Target, reach Reach, spec value.Value, paging query.Paging) (page sql.Page, receipt engine.Receipt, err error) {
+	receipt, err = s.Engine.View(ctx, target, func(c *engine.Collection) error {
+		scope, err := reach.scope(c)
+		if err != nil {
+			return err
+		}
+		statement, err := s.Queries.Prepare(c.Container, spec)
+		if err != nil {
+			return err
+		}
+		session := s.Pool.Session(ctx)
+		defer session.Close()
+		functions, err := udf.Bind(session, c.Container, statement.Query)
+		if err != nil {
+			return err
+		}
+		if functions != nil {
+			paging.Time = session.PageTime()
+		}
+		page, err = statement.Run(ctx, c, scope, functions, paging)
+		return err
+	})
+	return page, receipt, err
+}
+
+// Check compiles a query on documents without running it.
+func (s Service) Check(ctx context.Context, target engine.Target, spec value.Value) (statement query.Statement, receipt engine.Receipt, err error) {
+	receipt, err = s.Engine.View(ctx, target, func(c *engine.Collection) (err error) {
+		statement, err = s.Queries.Prepare(c.Container, spec)
+		return err
+	})
+	return statement, receipt, err
+}

@@ -1,0 +1,139 @@
+// Package query runs SQL on containers and on the catalog's feeds. Clients and
+// scripts share it, with its cache of compiled queries and its charges.
+package query
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/sprocketdb/sprocket/internal/catalog"
+	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/partition"
+	"github.com/sprocketdb/sprocket/internal/sql"
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// PageTime is how long a page that can end early may take.
+const PageTime = 5 * time.Second
+
+const (
+	cachedQueries  = 1024
+	maxCachedText  = 8 << 10
+	computedMember = "computedProperties"
+)
+
+// All is the query behind a read feed.
+var All = value.NewString("SELECT * FROM c")
+
+// Compiler compiles queries and remembers them. It is safe for concurrent use.
+type Compiler struct {
+	cache *lru.Cache[cacheKey, *sql.Query]
+}
+
+type cacheKey struct {
+	text       string
+	definition string // the container's etag, if it has computed properties
+}
+
+// NewCompiler returns a compiler with an empty cache.
+func NewCompiler() *Compiler {
+	cache, _ := lru.New[cacheKey, *sql.Query](cachedQueries) // the size is valid
+	return &Compiler{cache}
+}
+
+// CheckContainer checks the SQL within a container's definition.
+func CheckContainer(definition value.Value) error {
+	_, err := compileComputed(definition.Get(computedMember))
+	return err
+}
+
+func compileComputed(definitions value.Value) (*sql.Computed, error) {
+	if definitions.Kind() <= value.Null {
+		return nil, nil
+	}
+	return sql.CompileComputed(definitions)
+}
+
+// Statement is a query with its parameters.
+type Statement struct {
+	*sql.Query
+	params map[string]value.Value
+}
+
+// Prepare compiles a query as clients send it. container is nil for a query on
+// anything but documents.
+func (c *Compiler) Prepare(container *catalog.Container, spec value.Value) (Statement, error) {
+	text, params, err := sql.ParseSpec(spec)
+	if err != nil {
+		return Statement{}, err
+	}
+	key := cacheKey{text: text}
+	var definitions value.Value
+	if container != nil {
+		if definitions = container.Body.Get(computedMember); definitions.Defined() {
+			key.definition = container.ETag
+		}
+	}
+	if compiled, cached := c.cache.Get(key); cached {
+		return Statement{compiled, params}, nil
+	}
+	computed, err := compileComputed(definitions)
+	if err != nil {
+		return Statement{}, err
+	}
+	key.text = strings.Clone(text) // or the cache would keep the whole request
+	compiled, err := sql.Compile(key.text, computed)
+	if err == nil && len(text) <= maxCachedText {
+		c.cache.Add(key, compiled)
+	}
+	return Statement{compiled, params}, err
+}
+
+// Paging asks for one page.
+type Paging struct {
+	MaxRows      int // 0 or less: as many as fit
+	Continuation string
+	Time         time.Duration // after which the page should end, if less than PageTime
+}
+
+func (s Statement) request(source sql.Source, paging Paging) sql.Request {
+	if paging.Time <= 0 || paging.Time > PageTime {
+		paging.Time = PageTime
+	}
+	return sql.Request{
+		Source: source, Params: s.params,
+		MaxRows: paging.MaxRows, Continuation: paging.Continuation, Deadline: time.Now().Add(paging.Time),
+	}
+}
+
+// Run reads a page from the documents in scope, and charges for it.
+func (s Statement) Run(ctx context.Context, c *engine.Collection, scope partition.Scope, functions sql.Functions, paging Paging) (sql.Page, error) {
+	if err := c.Begin(); err != nil {
+		return sql.Page{}, err
+	}
+	request := s.request(documents{c, scope}, paging)
+	request.Functions, request.Now, request.Vectors = functions, c.Now(), c.Body.Get("vectorEmbeddingPolicy")
+	page, err := s.Query.Run(ctx, request)
+	c.Spend(Charge(page, paging))
+	return page, err
+}
+
+// Charge prices a page so that all pages add up to about the same, whatever their
+// size: the start and any rereading are paid for once.
+func Charge(page sql.Page, paging Paging) engine.Charge {
+	const start = 230
+	charge := ScanCharge(page.Count, page.Stats.OutputBytes)
+	if paging.Continuation == "" {
+		charge += start
+	}
+	if !page.Stats.Recomputed {
+		charge += ScanCharge(page.Stats.Retrieved, page.Stats.RetrievedBytes) + engine.Charge(page.Stats.UDFCalls)
+	}
+	return max(charge, 1)
+}
+
+// ScanCharge prices reading or returning rows.
+func ScanCharge(rows, bytes int) engine.Charge { return engine.Charge(2*rows + bytes>>10) }

@@ -1,0 +1,94 @@
+package query
+
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+
+	"github.com/sprocketdb/sprocket/internal/catalog"
+	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/partition"
+	"github.com/sprocketdb/sprocket/internal/sql"
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// documents is a scope of a container as a source. A continuation can only narrow it.
+type documents struct {
+	c     *engine.Collection
+	scope partition.Scope
+}
+
+func itemOf(d *engine.Document) sql.Item {
+	return sql.Item{Key: []byte(d.Address), Number: d.Number, Doc: d.Value(), Size: len(d.JSON)}
+}
+
+func (s documents) Scan(from []byte, fn func(sql.Item) (bool, error)) error {
+	rest := partition.Scope{Start: max(s.scope.Start, string(from)), End: s.scope.End}
+	return s.c.Scan(rest, func(d *engine.Document) (bool, error) { return fn(itemOf(d)) })
+}
+
+func (s documents) Lookup(number uint64) (sql.Item, bool, error) {
+	d, err := s.c.Lookup(s.scope, number)
+	if d == nil {
+		return sql.Item{}, false, err
+	}
+	return itemOf(d), true, nil
+}
+
+// Numbered visits resources in the order of their numbers, from a number on.
+type Numbered func(from uint64, visit func(number uint64, body value.Value) (more bool, err error)) error
+
+// Resources returns one of the catalog's feeds.
+func Resources(feed catalog.Feed) Numbered {
+	return func(from uint64, visit func(uint64, value.Value) (bool, error)) error {
+		return feed.Scan(from, func(r *catalog.Resource) (bool, error) { return visit(r.Number(), r.Body) })
+	}
+}
+
+// Fixed returns a feed of the given values.
+func Fixed(bodies ...value.Value) Numbered {
+	return func(from uint64, visit func(uint64, value.Value) (bool, error)) error {
+		for n := from; n < uint64(len(bodies)); n++ {
+			if more, err := visit(n, bodies[n]); !more || err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// Scan implements sql.Source.
+func (feed Numbered) Scan(from []byte, fn func(sql.Item) (bool, error)) error {
+	start := binary.BigEndian.Uint64(slices.Concat(from, make([]byte, 8)))
+	return feed(start, func(number uint64, body value.Value) (bool, error) {
+		key := binary.BigEndian.AppendUint64(nil, number)
+		if string(key) < string(from) {
+			return true, nil
+		}
+		return fn(sql.Item{Key: key, Number: number, Doc: body, Size: body.Size(engine.MaxDocumentSize)})
+	})
+}
+
+// Lookup implements sql.Source.
+func (feed Numbered) Lookup(number uint64) (item sql.Item, found bool, err error) {
+	err = feed.Scan(binary.BigEndian.AppendUint64(nil, number), func(first sql.Item) (bool, error) {
+		item, found = first, first.Number == number
+		return false, nil
+	})
+	return item, found, err
+}
+
+// RunFeed reads a page from something other than documents.
+func (s Statement) RunFeed(ctx context.Context, feed Numbered, paging Paging) (sql.Page, error) {
+	if len(s.UDFs()) > 0 {
+		return sql.Page{}, fault.BadRequest("Only a query on documents can call the user defined function %s.", fault.Quote(s.UDFs()[0]))
+	}
+	return s.Query.Run(ctx, s.request(feed, paging))
+}
+
+// Holds reports whether a compiled condition is true of one document.
+func Holds(ctx context.Context, condition *sql.Query, c *engine.Collection, d *engine.Document, functions sql.Functions) (bool, error) {
+	page, err := condition.Run(ctx, sql.Request{Source: Fixed(d.Value()), Functions: functions, MaxRows: 1, Now: c.Now()})
+	return page.Count > 0, err
+}

@@ -1,0 +1,170 @@
+// Package scripthost binds a running script to its transaction. It holds the
+// script to one partition, and turns its operations into calls on the engine.
+package scripthost
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/sprocketdb/sprocket/internal/catalog"
+	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/partition"
+	"github.com/sprocketdb/sprocket/internal/query"
+	"github.com/sprocketdb/sprocket/internal/rid"
+	"github.com/sprocketdb/sprocket/internal/value"
+	"github.com/sprocketdb/sprocket/internal/wire"
+	"github.com/sprocketdb/sprocket/runtime"
+	"github.com/sprocketdb/sprocket/udf"
+)
+
+// Host runs scripts within one attempt of one transaction.
+type Host struct {
+	Session    *runtime.Session
+	Queries    *query.Compiler
+	Collection *engine.Collection
+	Key        partition.Key
+	Logging    bool
+}
+
+// Run executes a stored procedure or trigger, as runtime.Session.Run does.
+func (h *Host) Run(script *catalog.Script, operation string, request, response []byte) (body []byte, touched bool, err error) {
+	if err := h.Session.Reserve(script); err != nil {
+		return nil, false, err
+	}
+	if err := h.Collection.Begin(); err != nil {
+		return nil, false, err
+	}
+	h.Collection.Spend(engine.ScriptCharge)
+	return h.Session.Run(script, runtime.Call{
+		Container: h.Collection.Container, Quota: engine.Quota, Logging: h.Logging,
+		Operation: operation, Request: request, Response: response,
+	}, h)
+}
+
+// Do implements runtime.Host.
+func (h *Host) Do(ctx context.Context, op *wire.Op) (wire.Result, error) {
+	result, err := h.do(ctx, op)
+	refusal := fault.As(err)
+	if refusal == nil || refusal.Status >= http.StatusInternalServerError {
+		return result, err
+	}
+	return wire.Result{Status: refusal.Status, Body: errorText(refusal)}, nil
+}
+
+// errorText words a failure as scripts on the service know it.
+func errorText(e *fault.Error) []byte {
+	switch {
+	case e.Detailed:
+		return []byte(e.Message)
+	case e.Status == http.StatusNotFound:
+		return runtime.ErrorText("Resource Not Found")
+	case errors.Is(e, fault.ErrTaken):
+		return runtime.ErrorText("Resource with specified id or name already exists.")
+	case e.Substatus == fault.SubPartitionKeyMismatch:
+		return runtime.ErrorText(
+			"Requests originating from scripts cannot reference partition keys other than the one for which client request was submitted.")
+	}
+	return runtime.ErrorText(e.Message)
+}
+
+var operations = map[wire.Verb]engine.Operation{
+	wire.Create: engine.Create, wire.Upsert: engine.Upsert, wire.Replace: engine.Replace, wire.Delete: engine.Delete,
+}
+
+func (h *Host) do(ctx context.Context, op *wire.Op) (wire.Result, error) {
+	if op.Attachments {
+		return wire.Result{}, fault.BadRequest("Attachments are not supported.")
+	}
+	switch op.Verb {
+	case wire.Read:
+		d, err := h.Collection.Read(h.Key, engine.Name{ID: op.Document, ByRID: op.ByRID})
+		if err != nil {
+			return wire.Result{}, err
+		}
+		if op.ETag != "" && op.ETag == d.ETag() {
+			return wire.Result{Status: http.StatusNotModified}, nil
+		}
+		return wire.Result{Status: http.StatusOK, Body: d.JSON}, nil
+	case wire.Feed, wire.Query:
+		return h.query(ctx, op)
+	case wire.Scan:
+		return h.scan(op)
+	case wire.Usage:
+		usage, err := h.Collection.Usage()
+		return wire.Result{Status: http.StatusOK, Body: []byte(usage.String())}, err
+	}
+	return h.write(op)
+}
+
+func (h *Host) write(op *wire.Op) (wire.Result, error) {
+	w := engine.Write{
+		Operation: operations[op.Verb], Key: h.Key, Name: engine.Name{ID: op.Document, ByRID: op.ByRID}, IfMatch: op.ETag,
+	}
+	switch strings.ToLower(op.IndexAction) {
+	case "", "default", "include", "exclude":
+	default:
+		return wire.Result{}, fault.BadRequest("The indexAction %s is none of default, include and exclude.", fault.Quote(op.IndexAction))
+	}
+	if op.Verb != wire.Delete {
+		var err error
+		if w.Body, err = parseBody(op); err != nil {
+			return wire.Result{}, err
+		}
+	}
+	result, err := h.Collection.Apply(w)
+	return wire.Result{Status: result.Status, Body: result.Reply}, err
+}
+
+func parseBody(op *wire.Op) (value.Value, error) {
+	body, err := engine.ParseBody(op.Body)
+	if err != nil || !op.GenerateID || body.Kind() != value.Object {
+		return body, err
+	}
+	if id := body.Get("id"); id.Kind() <= value.Null || id.Kind() == value.String && id.Str() == "" {
+		body = body.With("id", value.NewString(rid.NewUUID().String()))
+	}
+	return body, nil
+}
+
+func (h *Host) query(ctx context.Context, op *wire.Op) (result wire.Result, err error) {
+	spec := query.All
+	if op.Verb == wire.Query {
+		if spec, err = engine.ParseBody(op.Body); err != nil {
+			return result, err
+		}
+	}
+	statement, err := h.Queries.Prepare(h.Collection.Container, spec)
+	if err != nil {
+		return result, err
+	}
+	functions, err := udf.Bind(h.Session, h.Collection.Container, statement.Query)
+	if err != nil {
+		return result, err
+	}
+	page, err := statement.Run(ctx, h.Collection, h.Key.Scope(), functions,
+		query.Paging{MaxRows: op.PageSize, Continuation: op.Continuation, Time: h.Session.PageTime()})
+	return wire.Result{Status: http.StatusOK, Body: page.Rows, Continuation: page.Continuation}, err
+}
+
+// scan feeds a query in JavaScript, which runs in the worker.
+func (h *Host) scan(op *wire.Op) (wire.Result, error) {
+	result, count := wire.Result{Status: http.StatusOK, Body: []byte{'['}}, 0
+	rest := partition.Scope{Start: string(h.Key) + op.Continuation, End: h.Key.Scope().End}
+	err := h.Collection.Scan(rest, func(d *engine.Document) (bool, error) {
+		if count == op.PageSize || len(result.Body) > wire.MaxBatchBytes {
+			result.Continuation = d.Address[len(h.Key):]
+			return false, nil
+		}
+		if count++; count > 1 {
+			result.Body = append(result.Body, ',')
+		}
+		result.Body = append(result.Body, d.JSON...)
+		return true, nil
+	})
+	result.Body = append(result.Body, ']')
+	h.Collection.Spend(query.ScanCharge(count, len(result.Body)))
+	return result, err
+}

@@ -1,0 +1,90 @@
+// Package udf supplies a container's user defined functions to queries.
+//
+// A UDF only computes: it gets copies of its arguments, in a new VM for each row,
+// and cannot reach the collection. Rows go to the worker in batches.
+//
+// The package's signatures use Sprocket's internal types, so only Sprocket can call it.
+package udf
+
+import (
+	"context"
+
+	"github.com/sprocketdb/sprocket/internal/catalog"
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/sql"
+	"github.com/sprocketdb/sprocket/internal/value"
+	"github.com/sprocketdb/sprocket/runtime"
+)
+
+const (
+	batchBytes = 1 << 20
+	// maxArgumentsSize bounds the arguments of one call, as JSON.
+	maxArgumentsSize = 16 << 20
+)
+
+// Bind returns the functions that a query calls, after reserving a worker for them.
+// It returns nil for a query that calls none.
+func Bind(session *runtime.Session, container *catalog.Container, q *sql.Query) (sql.Functions, error) {
+	if len(q.UDFs()) == 0 {
+		return nil, nil
+	}
+	for _, name := range q.UDFs() {
+		script := container.Script(catalog.Functions, name, false)
+		if script == nil {
+			return nil, fault.BadRequest("The container has no user defined function %s.", fault.Quote(name))
+		}
+		if err := session.Reserve(script); err != nil {
+			return nil, err
+		}
+	}
+	return functions{session, container}, nil
+}
+
+type functions struct {
+	session   *runtime.Session
+	container *catalog.Container
+}
+
+func (f functions) Call(_ context.Context, name string, calls [][]value.Value) ([]sql.Result, error) {
+	script := f.container.Script(catalog.Functions, name, false)
+	results := make([]sql.Result, len(calls))
+	for next := 0; next < len(calls); {
+		var rows [][]byte
+		var places []int
+		for size := 0; next < len(calls) && size < batchBytes; next++ {
+			row, err := encode(name, calls[next])
+			if results[next].Err = err; err == nil {
+				rows, places, size = append(rows, row), append(places, next), size+len(row)
+			}
+		}
+		err := f.session.Rows(script, rows, func(result []byte, exception error) {
+			results[places[0]], places = decode(name, result, exception), places[1:]
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
+func encode(name string, args []value.Value) ([]byte, error) {
+	list := value.NewArray(args...)
+	if list.Size(maxArgumentsSize) > maxArgumentsSize {
+		return nil, fault.BadRequest("The arguments of udf.%s are larger than %d bytes.", name, maxArgumentsSize)
+	}
+	if !list.Finite() {
+		return nil, fault.BadRequest("An argument of udf.%s is NaN or infinite, which JSON cannot hold.", name)
+	}
+	return list.JSON(), nil
+}
+
+func decode(name string, result []byte, exception error) sql.Result {
+	if exception != nil || len(result) == 0 {
+		return sql.Result{Err: exception}
+	}
+	v, err := value.Parse(result)
+	if err != nil {
+		return sql.Result{Err: fault.BadRequest("The result of udf.%s cannot be used: %v.", name, err)}
+	}
+	return sql.Result{Value: v}
+}
