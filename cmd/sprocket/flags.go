@@ -1,0 +1,58 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
+)
+
+func variableOf(flag *pflag.Flag) string {
+	return "SPROCKET_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+}
+
+// flagsFromEnvironment gives each flag that is not on the command line the value of
+// its SPROCKET_* variable. Such a flag does not count as changed.
+func flagsFromEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		text := os.Getenv(variableOf(flag))
+		if text != "" && !flag.Changed && err == nil && flag.Value.Set(text) != nil {
+			err = fmt.Errorf("%s is %q, which is not a valid %s for --%s", variableOf(flag), text, flag.Value.Type(), flag.Name)
+		}
+	})
+	return err
+}
+
+// refuseZero refuses a 0 that the user gave, since the Go API would take it for the default.
+func refuseZero(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		switch flag.Value.String() {
+		case flag.DefValue:
+		case "", "0", "0s", "0B":
+			err = fmt.Errorf("--%s cannot be empty or zero", flag.Name)
+		}
+	})
+	return err
+}
+
+// size is a flag in bytes, such as 128MiB.
+type size struct{ bytes *int64 }
+
+func (s size) String() string {
+	return strings.ReplaceAll(humanize.IBytes(uint64(*s.bytes)), " ", "")
+}
+
+func (s size) Set(text string) error {
+	bytes, err := humanize.ParseBytes(text)
+	if err != nil || bytes > math.MaxInt64 {
+		return errors.New("write a size such as 128MiB")
+	}
+	*s.bytes = int64(bytes)
+	return nil
+}
+
+func (size) Type() string { return "size" }

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sprocketdb/sprocket"
+	"github.com/sprocketdb/sprocket/internal/demo"
+)
+
+// drainMargin is added to the time that a write's two triggers may need.
+const drainMargin = 10 * time.Second
+
+func serveCommand() *cobra.Command {
+	config := sprocket.Defaults()
+	var withDemo bool
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the server",
+		Long: "Run the server until SIGINT or SIGTERM, and then let requests in progress finish.\n" +
+			"Every flag has a variable too: --script-timeout is SPROCKET_SCRIPT_TIMEOUT.",
+		Example: "  sprocket serve --demo\n  SPROCKET_KEY=$(openssl rand -base64 64) sprocket serve --addr :8081 --data /var/lib/sprocket",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if config.InMemory = config.InMemory || withDemo; config.InMemory && cmd.Flags().Changed("data") {
+				return errors.New("--data cannot go with --in-memory or --demo, which store nothing")
+			}
+			if cmd.Flags().Changed("key") && config.Key == "" {
+				return errors.New("--key is empty; leave it out to use the emulator's key")
+			}
+			if err := refuseZero(cmd.Flags()); err != nil {
+				return err
+			}
+			config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			return serve(cmd.Context(), config, withDemo, cmd.OutOrStdout())
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&config.Addr, "addr", config.Addr, "host and port to listen on")
+	flags.StringVar(&config.DataDir, "data", config.DataDir, "folder for the data")
+	flags.BoolVar(&config.InMemory, "in-memory", false, "keep the data in memory only")
+	flags.BoolVar(&withDemo, "demo", false, "load a small application in memory, show it at work, and keep serving")
+	flags.StringVar(&config.Key, "key", "", "master key in base64 (default: the Cosmos DB emulator's, on loopback only)")
+	flags.BoolVar(&config.AllowDefaultKey, "allow-default-key", false, "let other machines in with the emulator's key")
+	flags.DurationVar(&config.ScriptTimeout, "script-timeout", config.ScriptTimeout, "time limit of one script execution")
+	flags.Var(size{&config.ScriptMemory}, "script-memory", "memory limit of one script execution")
+	flags.IntVar(&config.ScriptWorkers, "script-workers", config.ScriptWorkers, "most scripts that run at once")
+	flags.IntVar(&config.ScriptMaxOperations, "script-max-operations", config.ScriptMaxOperations, "operations accepted in one script execution")
+	flags.BoolVar(&config.StrictScripts, "strict-scripts", false, "refuse syntax errors, unhandled rejections and unknown options")
+	return cmd
+}
+
+func serve(ctx context.Context, config sprocket.Config, withDemo bool, out io.Writer) error {
+	running, stopWatching := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stopWatching()
+	server, err := sprocket.Start(running, config)
+	if err != nil {
+		return err
+	}
+	announce(out, server, config)
+	if withDemo {
+		err = demo.Run(running, server.Endpoint(), server.Key(), out)
+	}
+	if err == nil {
+		select {
+		case <-running.Done():
+		case err = <-server.Failed():
+		}
+	}
+	stopWatching() // a second signal ends the process at once
+	draining, cancel := context.WithTimeout(ctx, 2*config.ScriptTimeout+drainMargin)
+	defer cancel()
+	return errors.Join(err, server.Shutdown(draining))
+}
+
+// announce prints the connection string. Standard output often ends up in a log, so
+// it shows no key but the published one.
+func announce(out io.Writer, server *sprocket.Server, config sprocket.Config) {
+	place, connection := "in "+config.DataDir, server.ConnectionString()
+	if config.InMemory {
+		place = "in memory"
+	}
+	if server.Key() != sprocket.EmulatorKey {
+		connection = "AccountEndpoint=" + server.Endpoint() + ";AccountKey=<your key>;"
+	}
+	fmt.Fprintf(out, "Sprocket is ready at %s, with its data %s. Connection string:\n%s\n", server.Endpoint(), place, connection)
+}

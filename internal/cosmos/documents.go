@@ -1,0 +1,88 @@
+package cosmos
+
+import (
+	"net/http"
+
+	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/items"
+	"github.com/sprocketdb/sprocket/sprocs"
+	"github.com/sprocketdb/sprocket/triggers"
+)
+
+func (r *request) readDocument() error {
+	target, err := r.target()
+	if err != nil {
+		return err
+	}
+	d, receipt, err := r.door.Items.Read(r.Context(), target, r.partitionKey(), r.lastID())
+	if r.note(receipt); err != nil {
+		return err
+	}
+	return r.replyResource(http.StatusOK, d.ETag(), d.JSON)
+}
+
+func (r *request) triggers() triggers.Names {
+	return triggers.Names{
+		Pre:  r.header("X-Ms-Documentdb-Pre-Trigger-Include"),
+		Post: r.header("X-Ms-Documentdb-Post-Trigger-Include"),
+	}
+}
+
+func (r *request) wantsLog() bool { return r.flag("X-Ms-Documentdb-Script-Enable-Logging") }
+
+func (r *request) noteLog(log string) {
+	if log != "" {
+		r.set("x-ms-documentdb-script-log-results", escapeHeader(log, unreserved))
+	}
+}
+
+func writeDocument(operation engine.Operation) handler {
+	return func(r *request) error {
+		target, err := r.target()
+		if err != nil {
+			return err
+		}
+		change := items.Change{PartitionKey: r.partitionKey(), Triggers: r.triggers(), Logging: r.wantsLog()}
+		change.Operation, change.IfMatch = operation, r.header("If-Match")
+		change.Name = engine.Name{ID: r.lastID(), ByRID: r.link.ByRID}
+		switch operation {
+		case engine.Delete:
+		case engine.Patch:
+			change.Body, err = engine.ParseEnvelope(r.body, envelopeLevels)
+		default:
+			change.Body, err = engine.ParseBody(r.body)
+		}
+		if err != nil {
+			return err
+		}
+		out, err := r.door.Items.Write(r.Context(), target, change)
+		r.note(out.Receipt)
+		r.noteLog(out.Log)
+		switch {
+		case err != nil:
+			return err
+		case out.Document == nil:
+			return r.reply(out.Status)
+		}
+		return r.replyResource(out.Status, out.Document.ETag(), out.Reply)
+	}
+}
+
+func (r *request) execute() error {
+	target, err := r.target()
+	if err != nil {
+		return err
+	}
+	if r.triggers() != (triggers.Names{}) {
+		return fault.BadRequest("Triggers run around a document's write, and cannot be named when executing a stored procedure.")
+	}
+	reply, err := r.door.Procedures.Execute(r.Context(), sprocs.Call{
+		Target: target, Procedure: r.lastID(), PartitionKey: r.partitionKey(), Arguments: r.body, Logging: r.wantsLog(),
+	})
+	r.note(reply.Receipt)
+	if r.noteLog(reply.Log); err != nil {
+		return err
+	}
+	return r.reply(http.StatusOK, reply.Body)
+}

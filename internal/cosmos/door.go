@@ -1,0 +1,68 @@
+// Package cosmos is the door for Cosmos DB's REST protocol. Its handlers decode,
+// call and encode; the rules live in the packages below.
+//
+// Paths are routed here and not by echo, because clients rely on their being split
+// before they are decoded, on empty segments being dropped, and on never being redirected.
+package cosmos
+
+import (
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/sprocketdb/sprocket/internal/auth"
+	"github.com/sprocketdb/sprocket/internal/catalog"
+	"github.com/sprocketdb/sprocket/internal/items"
+	"github.com/sprocketdb/sprocket/internal/rid"
+	"github.com/sprocketdb/sprocket/sprocs"
+)
+
+// Door serves the protocol. Set every field before the first request.
+type Door struct {
+	Catalog    *catalog.Catalog
+	Items      items.Service
+	Procedures sprocs.Executor
+	Keys       []*auth.Key
+	// LocalOnly refuses requests whose Host is not this machine, which keeps web
+	// pages from reaching a server that has a well-known key.
+	LocalOnly bool
+	Now       func() time.Time // for the age of signatures
+	Log       *slog.Logger
+}
+
+// Handle answers any request.
+func (d *Door) Handle(c echo.Context) error {
+	r := &request{Request: c.Request(), door: d, out: c.Response(), activity: rid.NewUUID().String()}
+	if err := r.serve(); err != nil {
+		r.fail(err)
+	}
+	return nil
+}
+
+func (r *request) serve() (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+		}
+	}()
+	if r.link, err = auth.ParseLink(r.rawPath()); err != nil {
+		return err
+	}
+	if err := r.authenticate(); err != nil {
+		return err
+	}
+	if err := r.readBody(); err != nil {
+		return err
+	}
+	handle, err := r.route()
+	if err != nil {
+		return err
+	}
+	if err := r.checkConsistency(); err != nil {
+		return err
+	}
+	return handle(r)
+}

@@ -1,0 +1,137 @@
+package cosmos
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/sql"
+	"github.com/sprocketdb/sprocket/internal/value"
+	"github.com/sprocketdb/sprocket/storage"
+)
+
+var jsonContentType = []string{"application/json"}
+
+// set sets a header, spelled as given. Its content must be printable ASCII.
+func (r *request) set(name, content string) { r.out.Header()[name] = []string{content} }
+
+// reply ends the exchange. The body's parts are JSON when joined.
+func (r *request) reply(status int, body ...[]byte) error {
+	r.set("x-ms-activity-id", r.activity)
+	r.set("x-ms-request-charge", cmp.Or(r.charge, engine.BaseCharge).String())
+	size := 0
+	for _, part := range body {
+		size += len(part)
+	}
+	if size > 0 {
+		r.out.Header()["Content-Type"] = jsonContentType
+		r.set("Content-Length", strconv.Itoa(size))
+	}
+	r.out.WriteHeader(status)
+	for _, part := range body {
+		_, _ = r.out.Write(part) // fails only if the client has gone
+	}
+	return nil
+}
+
+// replyResource answers a read or write of one resource.
+func (r *request) replyResource(status int, etag string, body []byte) error {
+	r.set("etag", etag)
+	switch {
+	case r.action == get && r.header("If-None-Match") == etag:
+		return r.reply(http.StatusNotModified)
+	case r.action != get && r.wantsMinimal():
+		return r.reply(status)
+	}
+	return r.reply(status, body)
+}
+
+func (r *request) wantsMinimal() bool {
+	return strings.Contains(strings.ToLower(r.header("Prefer")), "return=minimal")
+}
+
+func (r *request) replyFeed(ownerRID, array string, page sql.Page) error {
+	count := strconv.Itoa(page.Count)
+	r.set("x-ms-item-count", count)
+	if page.Continuation != "" {
+		r.set("x-ms-continuation", page.Continuation)
+	}
+	return r.reply(http.StatusOK, []byte(`{"_rid":"`+ownerRID+`","`+array+`":`), page.Rows, []byte(`,"_count":`+count+`}`))
+}
+
+// fail answers with an error in the shape that every client expects.
+func (r *request) fail(err error) {
+	e := asFault(err)
+	if e.Status >= http.StatusInternalServerError && e.Cause != nil && !errors.Is(err, storage.ErrUnavailable) {
+		r.door.Log.Error("a request failed", "activity", r.activity, "method", r.Method, "path", fault.Clip(r.rawPath(), 500), "error", e.Cause)
+	}
+	if e.Substatus != 0 {
+		r.set("x-ms-substatus", strconv.Itoa(e.Substatus))
+	}
+	if e.RetryAfter > 0 {
+		r.set("x-ms-retry-after-ms", strconv.FormatInt(e.RetryAfter.Milliseconds(), 10))
+	}
+	message := e.Message
+	if e.Detailed {
+		message = "Message: " + message + "\r\nActivityId: " + r.activity
+	}
+	code := cmp.Or(strings.ReplaceAll(http.StatusText(e.Status), " ", ""), "RetryWith")
+	_ = r.reply(e.Status, []byte(`{"code":"`+code+`","message":`), value.AppendString(nil, message), []byte("}"))
+}
+
+func asFault(err error) *fault.Error {
+	if e := fault.As(err); e != nil {
+		return e
+	}
+	e := &fault.Error{Status: http.StatusInternalServerError, Cause: err}
+	switch {
+	case errors.Is(err, storage.ErrConflict):
+		e.Status, e.RetryAfter = fault.StatusRetryWith, 100*time.Millisecond
+		e.Message = "The request kept conflicting with other writes until its time for retries was used up. Nothing was written."
+	case errors.Is(err, storage.ErrCommitUnknown): // not a 503, which clients would send again
+		e.Message = "The store failed during the commit, so the write may or may not have taken effect. The server's log has the cause."
+	case errors.Is(err, storage.ErrUnavailable):
+		e.Status, e.Message = http.StatusServiceUnavailable, "The store has stopped, and nothing was written. The server's log has the cause."
+	case errors.Is(err, context.Canceled):
+		e.Status, e.Message = http.StatusRequestTimeout, "The request was cancelled before it had finished. Nothing was written."
+	default:
+		e.Message = "Sprocket met an internal error. The server's log has the cause, under this reply's x-ms-activity-id."
+	}
+	return e
+}
+
+// maxTextHeader keeps a reply's headers under the 16 KB that Node accepts.
+const maxTextHeader = 12000
+
+// escapeHeader percent-encodes the bytes of a user's text that keep does not allow,
+// and cuts it between characters if it is too long.
+func escapeHeader(text string, keep func(byte) bool) string {
+	var escaped []byte
+	for _, char := range text {
+		if len(escaped) >= maxTextHeader {
+			return string(escaped) + "...(truncated)"
+		}
+		for _, b := range []byte(string(char)) {
+			if keep(b) {
+				escaped = append(escaped, b)
+			} else {
+				escaped = fmt.Appendf(escaped, "%%%02X", b)
+			}
+		}
+	}
+	return string(escaped)
+}
+
+// unreserved is what encodeURIComponent leaves alone.
+func unreserved(b byte) bool {
+	return b|0x20 >= 'a' && b|0x20 <= 'z' || b >= '0' && b <= '9' || strings.IndexByte("-_.!~*'()", b) >= 0
+}
+
+func printable(b byte) bool { return b >= ' ' && b <= '~' && b != '%' }

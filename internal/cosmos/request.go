@@ -1,0 +1,120 @@
+package cosmos
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/sprocketdb/sprocket/internal/auth"
+	"github.com/sprocketdb/sprocket/internal/catalog"
+	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/query"
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+const (
+	defaultPageSize = 100
+	sqlContentType  = "application/sql"
+	// maxDiscarded is how much of an oversized body is read, so that the client
+	// hears the refusal and not a reset.
+	maxDiscarded = 64 << 20
+	// envelopeLevels is how deep a patch or a query's parameters wrap a value.
+	envelopeLevels = 3
+)
+
+// request is one exchange.
+type request struct {
+	*http.Request
+	door     *Door
+	out      http.ResponseWriter
+	activity string
+	link     auth.Link
+	action   action
+	body     []byte
+	charge   engine.Charge
+}
+
+// header reads a header whose name is given in Go's canonical case.
+func (r *request) header(name string) string {
+	if values := r.Header[name]; len(values) == 1 {
+		return values[0]
+	}
+	return strings.Join(r.Header[name], ",")
+}
+
+func (r *request) flag(name string) bool { return strings.EqualFold(r.header(name), "true") }
+
+func (r *request) hasContentType(want string) bool {
+	given, _, _ := strings.Cut(r.header("Content-Type"), ";")
+	return strings.EqualFold(strings.TrimSpace(given), want)
+}
+
+func (r *request) partitionKey() string { return r.header("X-Ms-Documentdb-Partitionkey") }
+
+func (r *request) rawPath() string {
+	if !strings.HasPrefix(r.RequestURI, "/") {
+		return r.URL.EscapedPath()
+	}
+	path, _, _ := strings.Cut(r.RequestURI, "?")
+	return path
+}
+
+func (r *request) readBody() error {
+	if r.ContentLength == 0 {
+		return nil
+	}
+	if r.ContentLength <= engine.MaxBodySize {
+		buffer := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
+		if _, err := buffer.ReadFrom(io.LimitReader(r.Body, engine.MaxBodySize+1)); err != nil {
+			return fault.BadRequest("The request's body could not be read: %v.", err)
+		}
+		if r.body = buffer.Bytes(); len(r.body) <= engine.MaxBodySize {
+			return nil
+		}
+	}
+	if r.ContentLength <= maxDiscarded {
+		_, _ = io.CopyN(io.Discard, r.Body, maxDiscarded) // the answer is the same however this ends
+	}
+	return fault.TooLarge("Request size is too large: the limit is %d bytes.", engine.MaxDocumentSize)
+}
+
+// querySpec returns the query in the body, or the one that reads a whole feed.
+func (r *request) querySpec() (value.Value, error) {
+	switch {
+	case r.Method == http.MethodGet:
+		return query.All, nil
+	case !r.hasContentType(sqlContentType):
+		return engine.ParseEnvelope(r.body, envelopeLevels)
+	case !utf8.Valid(r.body):
+		return value.Value{}, fault.BadRequest("The query is not UTF-8.")
+	}
+	return value.NewString(string(r.body)), nil
+}
+
+func (r *request) paging() (query.Paging, error) {
+	paging := query.Paging{MaxRows: defaultPageSize, Continuation: r.header("X-Ms-Continuation")}
+	if text := r.header("X-Ms-Max-Item-Count"); text != "" {
+		var err error
+		if paging.MaxRows, err = strconv.Atoi(text); err != nil || paging.MaxRows < -1 {
+			return paging, fault.BadRequest("The header x-ms-max-item-count is %s, but must be a page size or -1.", fault.Quote(text))
+		}
+	}
+	return paging, nil
+}
+
+// lastID is the id that ends the path.
+func (r *request) lastID() string { return r.link.Segments[len(r.link.Segments)-1] }
+
+// target returns the container that the path lies in.
+func (r *request) target() (target engine.Target, err error) {
+	target.Ref = catalog.Ref{ByRID: r.link.ByRID, Database: r.link.Segments[1], Container: r.link.Segments[3]}
+	target.RID = r.header("X-Ms-Cosmos-Intended-Collection-Rid")
+	if r.action == get || r.action == search {
+		target.MinLSN, err = sessionLSN(r.header("X-Ms-Session-Token"))
+	}
+	return target, err
+}

@@ -1,0 +1,59 @@
+package cosmos
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/fault"
+)
+
+// consistencyLevels run from the strongest to the weakest. All are served strongly.
+var consistencyLevels = []string{"Strong", "BoundedStaleness", "Session", "ConsistentPrefix", "Eventual"}
+
+const accountConsistency = "Session"
+
+func consistencyRank(level string) int {
+	return slices.IndexFunc(consistencyLevels, func(known string) bool { return strings.EqualFold(known, level) })
+}
+
+func (r *request) checkConsistency() error {
+	level := r.header("X-Ms-Consistency-Level")
+	if level == "" || consistencyRank(level) >= consistencyRank(accountConsistency) {
+		return nil
+	}
+	return fault.BadRequest("The consistency level %s is not the account's or a weaker one: %s.",
+		fault.Quote(level), strings.Join(consistencyLevels[consistencyRank(accountConsistency):], ", "))
+}
+
+// sessionLSN returns the write counter that a session token demands of the only key range.
+func sessionLSN(token string) (lsn uint64, err error) {
+	if token == "" {
+		return 0, nil
+	}
+	for part := range strings.SplitSeq(token, ",") {
+		keyRange, position, _ := strings.Cut(strings.TrimSpace(part), ":")
+		if _, afterVersion, ok := strings.Cut(position, "#"); ok {
+			position, _, _ = strings.Cut(afterVersion, "#")
+		}
+		n, err := strconv.ParseInt(position, 10, 64)
+		if err != nil {
+			return 0, fault.BadRequest("The session token %s is not of the form range:version#number.", fault.Quote(token))
+		}
+		if keyRange == onlyKeyRange && n > 0 {
+			lsn = max(lsn, uint64(n))
+		}
+	}
+	return lsn, nil
+}
+
+// note puts what a transaction reports into the reply, whatever its outcome.
+func (r *request) note(receipt engine.Receipt) {
+	r.charge += receipt.Charge
+	if c := receipt.Container; c != nil {
+		r.set("x-ms-session-token", onlyKeyRange+":-1#"+strconv.FormatUint(receipt.LSN, 10))
+		r.set("x-ms-content-path", c.RIDText)
+		r.set("x-ms-alt-content-path", c.EscapedLink)
+	}
+}

@@ -1,0 +1,70 @@
+package sprocket
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/sprocketdb/sprocket/storage"
+	"github.com/sprocketdb/sprocket/storage/pebblestore"
+)
+
+// windowsAddrInUse is WSAEADDRINUSE, which package syscall does not name.
+const windowsAddrInUse = syscall.Errno(10048)
+
+func listen(ctx context.Context, config Config) (net.Listener, error) {
+	address, err := net.ResolveTCPAddr("tcp", config.Addr)
+	if err != nil {
+		return nil, fmt.Errorf("the address %q is not a host and port such as 127.0.0.1:8081", config.Addr)
+	}
+	if config.localOnly() && !address.IP.IsLoopback() {
+		return nil, fmt.Errorf("everyone knows the default key, so to listen on %s pass a --key of your own, or --allow-default-key", config.Addr)
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address.String())
+	if errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, windowsAddrInUse) {
+		return nil, fmt.Errorf("the address %s is already in use, so stop the program that has it or pass another --addr", config.Addr)
+	}
+	if cause, ok := errors.AsType[*os.SyscallError](err); ok {
+		return nil, fmt.Errorf("cannot listen on %s: %w", config.Addr, cause.Err)
+	}
+	return listener, err
+}
+
+func endpointOf(listener net.Listener) string {
+	address := *listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return "http://" + address.String() + "/"
+}
+
+// lockedError words storage.ErrLocked for the person who started the server.
+type lockedError struct{ dir string }
+
+func (e lockedError) Error() string {
+	return "the data folder " + e.dir + " is in use by another Sprocket, so stop that one or pass another --data"
+}
+
+func (lockedError) Unwrap() error { return storage.ErrLocked }
+
+func openStore(ctx context.Context, config Config) (storage.Store, error) {
+	if config.Store != nil {
+		return config.Store, nil
+	}
+	options := pebblestore.Options{RetryFor: config.retryFor(), Logger: config.Logger}
+	if !config.InMemory {
+		options.Dir = filepath.Join(config.DataDir, "store")
+	}
+	store, err := pebblestore.Open(ctx, options)
+	switch {
+	case errors.Is(err, storage.ErrLocked):
+		return nil, lockedError{config.DataDir}
+	case err != nil:
+		return nil, fmt.Errorf("cannot open the data folder %s: %w", config.DataDir, err)
+	}
+	return store, nil
+}
