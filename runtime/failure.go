@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 
@@ -35,6 +36,10 @@ func thrown(o *wire.Outcome) error {
 		during, o.Exception, o.Exception, o.Stack)).Sub(substatus)
 }
 
+// refusedMemory matches the ways in which Go dies when the operating system refuses
+// it memory. Not every allocation inside its runtime is checked, hence the fault.
+var refusedMemory = regexp.MustCompile(`^SIGSEGV|out of memory|cannot allocate|pthread_create failed`)
+
 // exitWait is how long a worker that has closed its pipe gets to finish exiting.
 const exitWait = time.Second
 
@@ -61,11 +66,11 @@ func (s *Session) autopsy(script *catalog.Script, cause error) error {
 func (s *Session) verdict(cause error) (blame string, failure error) {
 	config := s.pool.config
 	code, stderr := s.worker.cmd.ProcessState.ExitCode(), s.worker.stderr.String()
-	crashed := code == wire.ExitCrash && !strings.HasPrefix(stderr, "SIG") // SIGQUIT from outside ends Go with 2 too
+	crashed := code == wire.ExitCrash && !strings.HasPrefix(stderr, "SIGQUIT") // SIGQUIT from outside ends Go with 2 too
 	switch {
 	case s.ctx.Err() != nil:
 		return "", s.ctx.Err()
-	case code == wire.ExitMemory || crashed && (strings.Contains(stderr, "out of memory") || strings.Contains(stderr, "cannot allocate")):
+	case code == wire.ExitMemory || crashed && refusedMemory.MatchString(stderr):
 		return "memory limit", scriptError(http.StatusBadRequest,
 			fmt.Sprintf("The script was stopped because it exceeded its memory limit of %d MiB.", config.Memory>>20))
 	case crashed && strings.Contains(stderr, "stack overflow"):
@@ -79,7 +84,7 @@ func (s *Session) verdict(cause error) (blame string, failure error) {
 			blame = "time limit"
 		}
 		return blame, scriptError(http.StatusRequestTimeout,
-			fmt.Sprintf("The requested operation exceeded maximum alloted time. The limit for a script is %s.", config.Timeout)) //nolint:misspell // as the service spells it
+			fmt.Sprintf("The requested operation exceeded maximum alloted time. The limit for a script is %s.", config.Timeout)) // misspelt as on the service
 	}
 	return "", &fault.Error{
 		Status: http.StatusServiceUnavailable, Message: "The script's worker was ended from outside. Nothing was written.", Cause: cause,

@@ -176,12 +176,12 @@ func (r *realm) stackOf(thrown goja.Value) []goja.StackFrame {
 	return r.rt.Try(func() { panic(thrown) }).Stack()
 }
 
-// describe turns a thrown value into text, which may run script code.
+// describe turns a thrown value into text. That may run script code, whose own exceptions are dropped.
 func (r *realm) describe(thrown goja.Value, stack []goja.StackFrame) wire.Outcome {
 	outcome := wire.Outcome{Failed: true, Exception: "a value that cannot be turned into text", Stack: formatStack(stack)}
-	r.rt.Try(func() { outcome.Exception = fault.Clip(thrown.String(), maxExceptionSize) })
+	_ = r.rt.Try(func() { outcome.Exception = fault.Clip(thrown.String(), maxExceptionSize) })
 	if object, ok := thrown.(*goja.Object); ok {
-		r.rt.Try(func() {
+		_ = r.rt.Try(func() {
 			if number := object.Get("number"); goja.IsNumber(number) && number.ToInteger()>>16 == 0 {
 				outcome.Number = int(number.ToInteger())
 			}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+)
+
+// call is a request as it goes over the wire, and text that its answer must hold.
+type call struct{ request, expect []byte }
+
+// result is what one run of load measured.
+type result struct {
+	rate     float64 // answers a second
+	p50, p99 time.Duration
+}
+
+// load sends random calls over some connections for a while, and checks every
+// answer. The requests are built beforehand and the answers barely parsed, so that
+// the generator leaves the machine to the server.
+func load(addr string, calls []call, connections int, length time.Duration) (result, error) {
+	times, failures := make([][]time.Duration, connections), make([]error, connections)
+	start := time.Now()
+	var group sync.WaitGroup
+	for n := range connections {
+		group.Go(func() { times[n], failures[n] = drive(addr, calls, uint64(n), start.Add(length)) })
+	}
+	group.Wait()
+	elapsed, all := time.Since(start), slices.Concat(times...)
+	if at := slices.IndexFunc(failures, func(err error) bool { return err != nil }); at >= 0 {
+		return result{}, failures[at]
+	}
+	slices.Sort(all)
+	return result{float64(len(all)) / elapsed.Seconds(), all[len(all)/2], all[len(all)*99/100]}, nil
+}
+
+func drive(addr string, calls []call, seed uint64, until time.Time) (times []time.Duration, err error) {
+	conn, err := net.Dial("tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	if err := conn.SetDeadline(until.Add(time.Minute)); err != nil {
+		return nil, err
+	}
+	in, random := bufio.NewReaderSize(conn, 32<<10), rand.New(rand.NewPCG(seed, uint64(until.UnixNano())))
+	var body []byte
+	for sent := time.Now(); len(times) == 0 || sent.Before(until); {
+		next := calls[random.IntN(len(calls))]
+		if _, err := conn.Write(next.request); err != nil {
+			return nil, err
+		}
+		ok, size, err := readHead(in)
+		if err != nil {
+			return nil, err
+		}
+		body = slices.Grow(body[:0], size)[:size]
+		if _, err := io.ReadFull(in, body); err != nil {
+			return nil, err
+		}
+		if !ok || !bytes.Contains(body, next.expect) {
+			return nil, fmt.Errorf("expected a success with %s, and got: %.300s", next.expect, body)
+		}
+		now := time.Now()
+		times, sent = append(times, now.Sub(sent)), now
+	}
+	return times, nil
+}
+
+func readHead(in *bufio.Reader) (success bool, size int, err error) {
+	size = -1
+	for {
+		line, err := in.ReadSlice('\n')
+		switch {
+		case err != nil:
+			return false, 0, err
+		case len(line) == len("\r\n") && size < 0:
+			return false, 0, errors.New("an answer has no Content-Length")
+		case len(line) == len("\r\n"):
+			return success, size, nil
+		}
+		success = success || bytes.HasPrefix(line, []byte("HTTP/1.1 20"))
+		if text, ok := bytes.CutPrefix(line, []byte("Content-Length: ")); ok {
+			if size, err = strconv.Atoi(string(bytes.TrimSpace(text))); err != nil {
+				return false, 0, err
+			}
+		}
+	}
+}

@@ -1,0 +1,156 @@
+// Command bench measures real Sprocket servers on loopback, checks their answers,
+// and prints one table. Run it from the repository: go run ./bench
+package main
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+)
+
+const (
+	documents   = 10000
+	connections = 32
+)
+
+var (
+	length = flag.Duration("time", 5*time.Second, "how long to run each workload")
+	only   = flag.String("only", "", "run only the workloads whose names match this regular expression")
+	bare   = flag.Bool("bare", false, "serve the baseline (used by the benchmark itself)")
+)
+
+func main() {
+	flag.Parse()
+	run := measure
+	if *bare {
+		run = serveBare
+	}
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+// run is one pass over the workloads. It stops measuring at its first error.
+type run struct {
+	scratch, binary string
+	chosen          *regexp.Regexp
+	rates           map[string]float64
+	err             error
+}
+
+func measure() (err error) {
+	r := &run{rates: map[string]float64{}}
+	if r.chosen, err = regexp.Compile(*only); err != nil {
+		return err
+	}
+	if r.scratch, err = os.MkdirTemp("", "sprocket-bench"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(r.scratch)
+	r.binary = filepath.Join(r.scratch, "sprocket.exe")
+	build := exec.Command("go", "build", "-o", r.binary, "github.com/sprocketdb/sprocket/cmd/sprocket")
+	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	if err := build.Run(); err != nil {
+		return err
+	}
+	fmt.Println("| Work | Result | p50 | p99 | Ratio |\n|---|---|---|---|---|")
+	for _, part := range []func() error{r.startAndIdle, r.baseline, r.documents} {
+		if err := part(); err != nil || r.err != nil {
+			return cmp.Or(err, r.err)
+		}
+	}
+	return nil
+}
+
+func (r *run) startSprocket() (*server, error) {
+	data, err := os.MkdirTemp(r.scratch, "data")
+	if err != nil {
+		return nil, err
+	}
+	return startServer(r.binary, "serve", "--addr", "127.0.0.1:0", "--data", data)
+}
+
+// row measures one workload and prints it, with its ratio to an earlier one.
+func (r *run) row(name string, s *server, calls []call, connections int, against string) {
+	if r.err != nil || !r.chosen.MatchString(name) {
+		return
+	}
+	var got result
+	if _, r.err = load(s.addr, calls, connections, *length/5); r.err == nil { // warms the caches
+		got, r.err = load(s.addr, calls, connections, *length)
+	}
+	if r.err != nil {
+		r.err = fmt.Errorf("%s: %w", name, r.err)
+		return
+	}
+	r.rates[name] = got.rate
+	ratio := ""
+	if base := r.rates[against]; base > 0 {
+		ratio = fmt.Sprintf("%.2f x %s", got.rate/base, against)
+	}
+	fmt.Printf("| %s | %.0f a second | %.2f ms | %.2f ms | %s |\n", name, got.rate, got.p50.Seconds()*1e3, got.p99.Seconds()*1e3, ratio)
+}
+
+func (r *run) startAndIdle() error {
+	if !r.chosen.MatchString("start") {
+		return nil
+	}
+	times := make([]time.Duration, 5)
+	for n := range times {
+		s, err := r.startSprocket()
+		if err != nil {
+			return err
+		}
+		if times[n] = s.ready; n == 0 {
+			time.Sleep(2 * time.Second)
+			megabytes, processes, err := s.resident()
+			r.err = err
+			fmt.Printf("| idle memory, %d processes | %.0f MB | | | |\n", processes, megabytes)
+		}
+		s.stop()
+	}
+	slices.Sort(times)
+	fmt.Printf("| start to ready, median of %d | %d ms | | | |\n", len(times), times[len(times)/2].Milliseconds())
+	return nil
+}
+
+func (r *run) baseline() error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	s, err := startServer(self, "-bare")
+	if err != nil {
+		return err
+	}
+	defer s.stop()
+	r.row("bare handler", s, []call{bank{s, 1}.read(0, nil)}, connections, "")
+	return nil
+}
+
+func (r *run) documents() error {
+	s, err := r.startSprocket()
+	if err != nil {
+		return err
+	}
+	defer s.stop()
+	b := bank{s, documents}
+	if err := b.fill(); err != nil {
+		return err
+	}
+	r.row("point read", s, b.calls(b.read), connections, "bare handler")
+	r.row("upsert", s, b.calls(b.upsert), connections, "bare handler")
+	r.row("procedure", s, b.calls(b.transfer), connections, "bare handler")
+	r.row("procedure on one pair", s, []call{b.transferBetween(0, 1), b.transferBetween(1, 0)}, connections, "procedure")
+	if r.rates["procedure"] > 0 {
+		return b.audit()
+	}
+	return nil
+}
