@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"runtime", "internal/sql"},
 	{"internal/engine"},
 	{"internal/catalog"},
-	{"storage", "internal/auth", "internal/geo", "internal/partition", "internal/patch", "internal/wire"},
+	{"storage", "internal/auth", "internal/geo", "internal/index", "internal/partition", "internal/patch", "internal/wire"},
 	{"internal/fault", "internal/rid", "internal/value"},
 }
 

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	documents   = 10000
-	connections = 32
+	documents        = 10000
+	connections      = 32
+	queryConnections = 4
 )
 
 var (
@@ -61,7 +62,7 @@ func measure() (err error) {
 		return err
 	}
 	fmt.Println("| Work | Result | p50 | p99 | Ratio |\n|---|---|---|---|---|")
-	for _, part := range []func() error{r.startAndIdle, r.baseline, r.documents} {
+	for _, part := range []func() error{r.startAndIdle, r.baseline, r.documents, r.tenTimes} {
 		if err := part(); err != nil || r.err != nil {
 			return cmp.Or(err, r.err)
 		}
@@ -135,22 +136,43 @@ func (r *run) baseline() error {
 	return nil
 }
 
-func (r *run) documents() error {
+// withBank runs fn on a new server that holds so many accounts.
+func (r *run) withBank(size int, fn func(bank) error) error {
 	s, err := r.startSprocket()
 	if err != nil {
 		return err
 	}
 	defer s.stop()
-	b := bank{s, documents}
+	b := bank{s, size}
 	if err := b.fill(); err != nil {
 		return err
 	}
-	r.row("point read", s, b.calls(b.read), connections, "bare handler")
-	r.row("upsert", s, b.calls(b.upsert), connections, "bare handler")
-	r.row("procedure", s, b.calls(b.transfer), connections, "bare handler")
-	r.row("procedure on one pair", s, []call{b.transferBetween(0, 1), b.transferBetween(1, 0)}, connections, "procedure")
-	if r.rates["procedure"] > 0 {
-		return b.audit()
+	return fn(b)
+}
+
+func (r *run) documents() error {
+	return r.withBank(documents, func(b bank) error {
+		r.row("point read", b.server, b.calls(b.read), connections, "bare handler")
+		r.row("lookup", b.server, b.calls(b.lookup), queryConnections, "bare handler")
+		r.row("top ten", b.server, b.calls(b.topTen), queryConnections, "")
+		r.row("upsert", b.server, b.calls(b.upsert), connections, "bare handler")
+		r.row("procedure", b.server, b.calls(b.transfer), connections, "bare handler")
+		r.row("procedure on one pair", b.server, []call{b.transferBetween(0, 1), b.transferBetween(1, 0)}, connections, "procedure")
+		if r.rates["procedure"] > 0 {
+			return b.audit()
+		}
+		return nil
+	})
+}
+
+func (r *run) tenTimes() error {
+	const lookup, topTen = "lookup, 100,000 documents", "top ten, 100,000 documents"
+	if !r.chosen.MatchString(lookup) && !r.chosen.MatchString(topTen) {
+		return nil
 	}
-	return nil
+	return r.withBank(10*documents, func(b bank) error {
+		r.row(lookup, b.server, b.calls(b.lookup), queryConnections, "lookup")
+		r.row(topTen, b.server, b.calls(b.topTen), queryConnections, "top ten")
+		return nil
+	})
 }

@@ -47,13 +47,16 @@ var procedures = map[string]string{
 func document(n, visits int) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, `{"id":"a%07d","pk":"p%05d","balance":%d,"visits":%d,"email":"u%07d@example.com","total":%d,"active":true,`+
-		`"address":{"city":"city %d","zip":"%05d"}`, n, n/perPartition, opening, visits, n, n*7919%1000003, n%500, n%100000)
+		`"address":{"city":"city %d","zip":"%05d"}`, n, n/perPartition, opening, visits, n, totalOf(n), n%500, n%100000)
 	random := rand.New(rand.NewPCG(uint64(n), 0))
 	for field := range 11 {
 		fmt.Fprintf(&text, `,"note%02d":"%016x%016x%016x%016x"`, field, random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64())
 	}
 	return text.String() + "}"
 }
+
+// totalOf gives each of up to a million accounts a total of its own, in no order.
+func totalOf(n int) int { return n * 7919 % 1000003 }
 
 func inPartitionOf(n int, more ...string) client.Headers {
 	headers := client.Headers{"x-ms-documentdb-partitionkey": fmt.Sprintf(`["p%05d"]`, n/perPartition)}
@@ -108,6 +111,19 @@ func (b bank) upsert(n int, random *rand.Rand) call {
 	visits := random.IntN(1e6)
 	return b.prepare(http.MethodPost, accounts+"/docs", inPartitionOf(n, "x-ms-documentdb-is-upsert", "true"),
 		document(n, visits), fmt.Sprintf(`"visits":%d,`, visits))
+}
+
+func (b bank) query(sql string, parameter value.Value, expect string) call {
+	body := fmt.Sprintf(`{"query":%q,"parameters":[{"name":"@v","value":%s}]}`, sql, parameter)
+	return b.prepare(http.MethodPost, accounts+"/docs", client.Headers{"content-type": "application/query+json"}, body, expect)
+}
+
+func (b bank) lookup(n int, _ *rand.Rand) call {
+	return b.query("SELECT * FROM c WHERE c.email = @v", value.NewString(fmt.Sprintf("u%07d@example.com", n)), fmt.Sprintf(`[{"id":"a%07d"`, n))
+}
+
+func (b bank) topTen(n int, _ *rand.Rand) call {
+	return b.query("SELECT TOP 10 * FROM c WHERE c.total >= @v ORDER BY c.total", value.NewInt(int64(totalOf(n))), fmt.Sprintf(`[{"id":"a%07d"`, n))
 }
 
 func (b bank) transfer(from int, random *rand.Rand) call {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/url"
 
+	"github.com/sprocketdb/sprocket/internal/index"
 	"github.com/sprocketdb/sprocket/internal/partition"
 	"github.com/sprocketdb/sprocket/internal/rid"
 	"github.com/sprocketdb/sprocket/storage"
@@ -24,13 +25,15 @@ func (ref Ref) Path() Path {
 // Container is all that a transaction needs to know about one container.
 type Container struct {
 	*Resource
-	RIDText      string
-	Link         string // dbs/{id}/colls/{id}
-	EscapedLink  string // the same in ASCII
-	DataPrefix   []byte // starts every key of its data
-	PartitionKey partition.Definition
-	UniqueKeys   [][][]string // each key's paths
-	Expiry       Expiry
+	RIDText         string
+	Link            string // dbs/{id}/colls/{id}
+	EscapedLink     string // the same in ASCII
+	DataPrefix      []byte // starts every key of its data
+	PartitionKey    partition.Definition
+	UniqueKeys      [][][]string // each key's paths
+	Expiry          Expiry
+	Index           *index.Policy // nil if nothing is indexed
+	IndexGeneration uint32        // counts the changes of that policy
 
 	// VersionKey holds the version of the container's database. Pass its value to Confirm.
 	VersionKey []byte
@@ -95,6 +98,11 @@ func (c *Catalog) Load(r storage.Reader, ref Ref) (*Container, error) {
 		VersionKey:  versionKey(database.RID),
 		FenceKey:    recordKey(Containers, resource.RID),
 		Expiry:      expiryOf(resource),
+
+		IndexGeneration: indexGeneration(resource.state),
+	}
+	if container.Index, err = parseIndexing(resource.Body.Get("indexingPolicy")); err != nil {
+		return nil, err
 	}
 	if container.PartitionKey, err = parsePartitionKey(resource.Body.Get("partitionKey")); err != nil {
 		return nil, err
@@ -132,7 +140,7 @@ func (c *Container) loadScripts(r storage.Reader) error {
 }
 
 func markUpkeep(tx storage.Txn, container *Resource) {
-	if expiryOf(container) != (Expiry{}) {
+	if expiryOf(container) != (Expiry{}) || indexGeneration(container.state) > 0 {
 		tx.Put(upkeepKey(container.RID), nil, storage.Derived)
 	}
 }

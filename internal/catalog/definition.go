@@ -44,6 +44,7 @@ func defineContainer(ch *change) (value.Value, error) {
 		return value.Value{}, fault.Forbidden("The unique key policy of a container cannot be changed, and a replace must repeat it.")
 	}
 	ch.keepExpired()
+	ch.restartIndex(indexing)
 	return definition, nil
 }
 

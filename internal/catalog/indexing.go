@@ -1,10 +1,20 @@
 package catalog
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/index"
 	"github.com/sprocketdb/sprocket/internal/value"
+	"github.com/sprocketdb/sprocket/storage"
+)
+
+// Limits on an indexing policy.
+const (
+	MaxIndexPaths       = 1500 // in each of its two lists
+	MaxComposites       = 100
+	MaxCompositeColumns = 8
 )
 
 const modeNone = "none"
@@ -46,6 +56,9 @@ func defineIndexing(policy value.Value) (value.Value, error) {
 	if err != nil {
 		return policy, err
 	}
+	if _, err := parseComposites(policy); err != nil {
+		return policy, err
+	}
 	if rules := slices.Concat(includedRules, excludedRules); mode != modeNone {
 		hasRoot := slices.ContainsFunc(rules, func(rule []segment) bool { return rule[0] == segment{"*", true} })
 		if !hasRoot && len(included) > 0 {
@@ -65,8 +78,8 @@ func defineIndexing(policy value.Value) (value.Value, error) {
 // parseIndexPaths returns one list of a policy, as it was sent and as segments.
 func parseIndexPaths(policy value.Value, name string) (entries []value.Value, rules [][]segment, err error) {
 	list := policy.Get(name)
-	if !isAbsent(list) && list.Kind() != value.Array {
-		return nil, nil, fault.BadRequest("The property '%s' of an indexingPolicy must be an array.", name)
+	if !isAbsent(list) && list.Kind() != value.Array || list.Len() > MaxIndexPaths {
+		return nil, nil, fault.BadRequest("The property '%s' of an indexingPolicy must be an array of at most %d paths.", name, MaxIndexPaths)
 	}
 	for entry := range list.Items() {
 		path := entry.Get("path")
@@ -86,4 +99,89 @@ func parseIndexPaths(policy value.Value, name string) (entries []value.Value, ru
 		entries, rules = append(entries, entry), append(rules, rule)
 	}
 	return entries, rules, nil
+}
+
+func indexPath(segments []segment) (path index.Path) {
+	for _, s := range segments {
+		if s.wildcard {
+			path = append(path, index.Step{Each: true})
+		} else {
+			path = append(path, index.Step{Name: s.name})
+		}
+	}
+	return path
+}
+
+// parseComposites returns the composite indexes that can be built: those of several
+// paths without wildcards. The others stay in the definition and do nothing.
+func parseComposites(policy value.Value) (composites []index.Composite, err error) {
+	list := policy.Get("compositeIndexes")
+	malformed := fault.BadRequest(`The compositeIndexes must be at most %d arrays, each of at most %d entries such as {"path": "/a", "order": "ascending"}.`,
+		MaxComposites, MaxCompositeColumns)
+	if !isAbsent(list) && list.Kind() != value.Array || list.Len() > MaxComposites {
+		return nil, malformed
+	}
+	for entries := range list.Items() {
+		if entries.Kind() != value.Array || entries.Len() > MaxCompositeColumns {
+			return nil, malformed
+		}
+		var columns []index.Column
+		for entry := range entries.Items() {
+			segments, err := splitPath(entry.Get("path"))
+			var order string
+			if err == nil && !isAbsent(entry.Get("order")) {
+				order, err = oneOf(entry, "order", []string{"ascending", "descending"})
+			}
+			if err != nil {
+				return nil, err
+			}
+			columns = append(columns, index.Column{Path: indexPath(segments), Descending: order == "descending"})
+		}
+		if len(columns) > 1 && !slices.ContainsFunc(columns, func(c index.Column) bool { return !c.Path.Single() }) {
+			composites = append(composites, index.NewComposite(columns))
+		}
+	}
+	return composites, nil
+}
+
+// parseIndexing reads a policy that defineIndexing has completed. A lazy index is kept consistent.
+func parseIndexing(policy value.Value) (*index.Policy, error) {
+	if policy.Get("indexingMode").Str() == modeNone {
+		return nil, nil
+	}
+	var rules []index.Rule
+	for _, list := range []string{"includedPaths", "excludedPaths"} {
+		_, paths, err := parseIndexPaths(policy, list)
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range paths {
+			last := len(path) - 1
+			rules = append(rules, index.Rule{Path: indexPath(path[:last]), Below: path[last].name == "*", Included: list == "includedPaths"})
+		}
+	}
+	composites, err := parseComposites(policy)
+	return index.NewPolicy(policy.Get("automatic").IsTrue(), rules, composites), err
+}
+
+func indexGeneration(state value.Value) uint32 {
+	generation, _ := state.Get("indexGeneration").Int()
+	return uint32(generation)
+}
+
+// restartIndex asks for a rebuild, if a replace changes what is indexed.
+func (ch *change) restartIndex(policy value.Value) {
+	before, _ := parseIndexing(ch.old.Body.Get("indexingPolicy")) // both have been checked
+	after, _ := parseIndexing(policy)
+	if reflect.DeepEqual(before, after) {
+		return
+	}
+	ch.state = ch.state.With("indexGeneration", value.NewInt(int64(indexGeneration(ch.state))+1))
+	entries, record := storage.Prefix(append(dataPrefix(ch.old.RID), IndexTag)), append(dataPrefix(ch.old.RID), RebuildTag)
+	ch.tx.DropRange(entries.Start, entries.End)
+	if after == nil {
+		ch.tx.Delete(record, 0)
+	} else {
+		ch.tx.Put(record, nil, 0)
+	}
 }

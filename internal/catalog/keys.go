@@ -21,6 +21,13 @@ const (
 	dataSpace    = 2
 )
 
+// A new indexing policy empties the data under IndexTag, and leaves an empty record
+// under RebuildTag, in the commit that fences the container's writers.
+const (
+	IndexTag   = 'i'
+	RebuildTag = 'R'
+)
+
 var baseKey = ownerKey("", 0, 'b')
 
 func ownerKey(owner rid.ID, kind Kind, tag byte) []byte {

@@ -46,6 +46,9 @@ func writeDocument(operation engine.Operation) handler {
 		change := items.Change{PartitionKey: r.partitionKey(), Triggers: r.triggers(), Logging: r.wantsLog()}
 		change.Operation, change.IfMatch = operation, r.header("If-Match")
 		change.Name = engine.Name{ID: r.lastID(), ByRID: r.link.ByRID}
+		if change.Directive, err = engine.ParseDirective(r.header("X-Ms-Indexing-Directive")); err != nil {
+			return err
+		}
 		switch operation {
 		case engine.Delete:
 		case engine.Patch:

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/sprocketdb/sprocket/internal/query"
-	"github.com/sprocketdb/sprocket/internal/sql"
 	"github.com/sprocketdb/sprocket/internal/value"
 )
 
@@ -33,26 +32,17 @@ func (r *request) queryDocuments() error {
 	if err != nil {
 		return err
 	}
+	if r.wantsTrace() {
+		paging.Trace = &query.Trace{}
+	}
 	page, receipt, err := r.door.Items.Query(r.Context(), target, reach, spec, paging)
 	if r.note(receipt); err != nil {
 		return err
 	}
-	if r.flag("X-Ms-Documentdb-Populatequerymetrics") {
-		r.set("x-ms-documentdb-query-metrics", metricsOf(page, time.Since(start)))
+	if paging.Trace != nil {
+		r.reportTrace(page, paging.Trace, time.Since(start))
 	}
 	return r.replyFeed(receipt.Container.RIDText, "Documents", page)
-}
-
-// metricsOf reports a page's work. Clients want every name, so phases that Sprocket
-// does not time apart are 0 and count towards VMExecutionTimeInMs.
-func metricsOf(page sql.Page, total time.Duration) string {
-	ms := func(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
-	return fmt.Sprintf("totalExecutionTimeInMs=%.2f;queryCompileTimeInMs=0.00;queryLogicalPlanBuildTimeInMs=0.00;"+
-		"queryPhysicalPlanBuildTimeInMs=0.00;queryOptimizationTimeInMs=0.00;VMExecutionTimeInMs=%.2f;indexLookupTimeInMs=0.00;"+
-		"documentLoadTimeInMs=0.00;systemFunctionExecuteTimeInMs=0.00;userFunctionExecuteTimeInMs=%.2f;"+
-		"retrievedDocumentCount=%d;retrievedDocumentSize=%d;outputDocumentCount=%d;outputDocumentSize=%d;"+
-		"writeOutputTimeInMs=0.00;indexUtilizationRatio=0.00",
-		ms(total), ms(total), ms(page.Stats.UDFTime), page.Stats.Retrieved, page.Stats.RetrievedBytes, page.Count, page.Stats.OutputBytes)
 }
 
 // planFormat tells a client that there is nothing to merge: the only range answers

@@ -2,6 +2,7 @@ package cosmos
 
 import (
 	"net/http"
+	"strconv"
 
 	"github.com/sprocketdb/sprocket/internal/catalog"
 	"github.com/sprocketdb/sprocket/internal/engine"
@@ -45,9 +46,13 @@ func (r *request) reportUsage(c *engine.Collection) error {
 		return nil
 	}
 	usage, err := c.Usage()
+	if err != nil {
+		return err
+	}
+	progress, err := c.IndexProgress()
 	r.set("x-ms-resource-quota", engine.Quota)
 	r.set("x-ms-resource-usage", usage.String())
-	r.set("x-ms-documentdb-collection-index-transformation-progress", "100")
+	r.set("x-ms-documentdb-collection-index-transformation-progress", strconv.Itoa(progress))
 	return err
 }
 

@@ -46,6 +46,9 @@ type Document struct {
 	ttl     int32  // seconds, catalog.Never, or 0 to follow the default
 	ownSize uint32
 	version uuid.UUID
+
+	generation uint32 // of the indexing policy when it was written
+	directive  Directive
 }
 
 // A stored document is a header, then its JSON. The header holds, big-endian:
@@ -57,19 +60,23 @@ type Document struct {
 //	25 ttl (4)
 //	29 size of the user's properties (4)
 //	33 version, which is the etag (16)
-const headerSize = 49
+//	49 index generation (4)
+//	53 indexing directive (1)
+const headerSize = 54
 
 // decode keeps stored.
 func decode(address string, stored []byte) *Document {
 	return &Document{
-		Address: address,
-		lsn:     binary.BigEndian.Uint64(stored),
-		Number:  binary.BigEndian.Uint64(stored[9:]),
-		written: int64(binary.BigEndian.Uint64(stored[17:])),
-		ttl:     int32(binary.BigEndian.Uint32(stored[25:])),
-		ownSize: binary.BigEndian.Uint32(stored[29:]),
-		version: uuid.UUID(stored[33:49]),
-		JSON:    stored[stored[8]:],
+		Address:    address,
+		lsn:        binary.BigEndian.Uint64(stored),
+		Number:     binary.BigEndian.Uint64(stored[9:]),
+		written:    int64(binary.BigEndian.Uint64(stored[17:])),
+		ttl:        int32(binary.BigEndian.Uint32(stored[25:])),
+		ownSize:    binary.BigEndian.Uint32(stored[29:]),
+		version:    uuid.UUID(stored[33:49]),
+		generation: binary.BigEndian.Uint32(stored[49:]),
+		directive:  Directive(stored[53]),
+		JSON:       stored[stored[8]:],
 	}
 }
 
@@ -82,6 +89,8 @@ func (d *Document) writeHeader(stored []byte) {
 	binary.BigEndian.PutUint32(stored[25:], uint32(d.ttl))
 	binary.BigEndian.PutUint32(stored[29:], d.ownSize)
 	copy(stored[33:], d.version[:])
+	binary.BigEndian.PutUint32(stored[49:], d.generation)
+	stored[53] = byte(d.directive)
 }
 
 // Value returns the document for looking inside.

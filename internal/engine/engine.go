@@ -1,5 +1,5 @@
 // Package engine is the one write path, and the reads that go with it: documents,
-// etags, unique keys, expiry and usage.
+// etags, unique keys, indexes, expiry and usage.
 //
 // Everything happens on a Collection, which is a container as one transaction
 // sees it. A transaction has one "now", and an expired document does not exist

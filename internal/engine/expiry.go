@@ -67,6 +67,22 @@ func (c *Collection) expired(tag byte) storage.Range {
 	return storage.Range{Start: c.numberedKey(tag, 1), End: c.numberedKey(tag, uint64(c.cutoff(tag))+1)}
 }
 
+// Unpurged returns the numbers of the documents that have expired but are still
+// indexed, or nil if there are more than most.
+func (c *Collection) Unpurged(most int) (map[uint64]bool, error) {
+	numbers := map[uint64]bool{}
+	for _, tag := range expiryTags {
+		err := c.scan(c.expired(tag), func(key, _ []byte) (bool, error) {
+			numbers[binary.BigEndian.Uint64(key[len(key)-8:])] = true
+			return len(numbers) <= most, nil
+		})
+		if err != nil || len(numbers) > most {
+			return nil, err
+		}
+	}
+	return numbers, nil
+}
+
 // Usage is what a container holds.
 type Usage struct{ Documents, Bytes int64 }
 

@@ -1,6 +1,10 @@
 package engine
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/sprocketdb/sprocket/internal/catalog"
+)
 
 // A container's keys start with its DataPrefix and one of these tags. An address
 // is a document's effective partition key followed by its id, so a partition's
@@ -14,6 +18,10 @@ const (
 	tagSequence = 'S' // counts writes
 	tagCount    = 'C' // counts documents, expired ones included
 	tagBytes    = 'B' // adds up their sizes
+
+	tagIndex        = catalog.IndexTag   // list, value's key, document number -> partition key
+	tagRebuild      = catalog.RebuildTag // the progress of a rebuild
+	tagHasUnindexed = 'U'                // exists once a document has been left out of the index
 )
 
 // key starts a key, with room for more bytes.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/partition"
@@ -80,4 +81,16 @@ func (c *Collection) id(d *Document) string { return d.Address[c.PartitionKey.Ke
 // partitionOf returns the key within a document's address.
 func (c *Collection) partitionOf(d *Document) partition.Key {
 	return partition.Key(d.Address[:c.PartitionKey.KeySize()])
+}
+
+// Numbers returns the numbers of the documents in a scope, in order, and reports
+// false if there are more than most. It looks at no content, and counts expired ones.
+func (c *Collection) Numbers(scope partition.Scope, most int) (numbers []uint64, complete bool, err error) {
+	within := storage.Range{Start: c.documentKey(scope.Start), End: c.documentKey(scope.End), Limit: most + 1}
+	err = c.scan(within, func(_, stored []byte) (bool, error) {
+		numbers = append(numbers, decode("", stored).Number)
+		return true, nil
+	})
+	slices.Sort(numbers)
+	return numbers, err == nil && len(numbers) <= most, err
 }

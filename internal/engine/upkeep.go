@@ -24,7 +24,8 @@ const (
 	cursorLife = time.Minute
 )
 
-// Upkeep does the engine's background work. One goroutine may use it at a time.
+// Upkeep does the engine's background work: it purges expired documents and rebuilds
+// indexes. One goroutine may use it at a time.
 type Upkeep struct {
 	engine  *Engine
 	cursors map[purgeList][]byte
@@ -65,14 +66,16 @@ func (u *Upkeep) Step(ctx context.Context) (more bool, err error) {
 		u.cursors, u.since = map[purgeList][]byte{}, now
 	}
 	refs, err := u.engine.catalog.NeedingUpkeep(ctx)
+	note := func(unfinished bool, failure error) {
+		if more = more || unfinished; !fault.Is(failure, http.StatusNotFound) { // dropped meanwhile
+			err = errors.Join(err, failure)
+		}
+	}
 	for _, ref := range refs {
 		for _, tag := range expiryTags {
-			purged, failure := u.purge(ctx, purgeList{ref, tag})
-			more = more || purged
-			if !fault.Is(failure, http.StatusNotFound) { // dropped meanwhile
-				err = errors.Join(err, failure)
-			}
+			note(u.purge(ctx, purgeList{ref, tag}))
 		}
+		note(u.rebuild(ctx, ref))
 	}
 	return more, err
 }

@@ -29,6 +29,7 @@ type Write struct {
 	Name      Name        // for Replace, Patch and Delete
 	Body      value.Value // for Create, Upsert and Replace
 	IfMatch   string
+	Directive Directive
 	// Edit makes a Patch's new document from the stored one.
 	Edit func(*Document) (value.Value, error)
 	// Hooks, if set, run around the write.
@@ -128,7 +129,8 @@ func (c *Collection) delete(w *Write) error {
 	}
 	c.draw()
 	c.Spend(createCharge(old))
-	return c.swap(old, nil, nil)
+	c.swap(old, nil, nil)
+	return nil
 }
 
 func (c *Collection) put(w *Write, body value.Value) (Result, error) {
@@ -145,7 +147,7 @@ func (c *Collection) put(w *Write, body value.Value) (Result, error) {
 	} else if d.Number, err = c.engine.store.NextNumber(c.ctx, "docs"); err != nil {
 		return Result{}, err
 	}
-	d.written = c.now.Unix()
+	d.written, d.generation, d.directive = c.now.Unix(), c.IndexGeneration, w.Directive
 	stored, err := c.render(d, body)
 	if err != nil {
 		return Result{}, err
@@ -159,7 +161,8 @@ func (c *Collection) put(w *Write, body value.Value) (Result, error) {
 		status, charge = http.StatusCreated, createCharge(d)
 	}
 	c.Spend(charge)
-	return Result{Document: d, Status: status, Reply: d.JSON}, c.swap(old, d, stored)
+	c.swap(old, d, stored)
+	return Result{Document: d, Status: status, Reply: d.JSON}, nil
 }
 
 // draft checks what can be checked about a body without reading.
@@ -206,7 +209,8 @@ func (c *Collection) predecessor(w *Write, d *Document) (old *Document, err erro
 func (c *Collection) occupant(address string) (*Document, error) {
 	d, err := c.stored(address)
 	if d != nil && c.live(d) == nil {
-		return nil, c.swap(d, nil, nil)
+		c.swap(d, nil, nil)
+		return nil, nil
 	}
 	return d, err
 }
@@ -219,7 +223,7 @@ func (c *Collection) draw() uint64 {
 
 // swap is the only place where documents change. It replaces one version by
 // another, either of which may be nil, along with every key that follows from them.
-func (c *Collection) swap(old, d *Document, stored []byte) error {
+func (c *Collection) swap(old, d *Document, stored []byte) {
 	moved := old == nil || d == nil || old.Address != d.Address
 	var count, size int
 	if old != nil {
@@ -241,5 +245,5 @@ func (c *Collection) swap(old, d *Document, stored []byte) error {
 	c.tx.Add(c.key(tagBytes, 0), int64(size))
 	c.swapUniqueKeys(old, d)
 	c.swapExpiry(old, d)
-	return nil
+	c.swapIndex(old, d)
 }

@@ -74,6 +74,15 @@ func (d Definition) ParseScope(text string) (Scope, error) {
 	return key.Scope(), err
 }
 
+// ScopeOf returns the documents whose key starts with these values.
+func (d Definition) ScopeOf(levels []value.Value) (scope Scope, err error) {
+	var key []byte
+	for i := 0; i < len(levels) && err == nil; i++ {
+		key, err = appendHash(key, levels[i])
+	}
+	return Key(key).Scope(), err
+}
+
 func (d Definition) parsePrefix(text string) (Key, error) {
 	if text == "" {
 		return "", nil
@@ -115,7 +124,11 @@ func appendHash(key []byte, level value.Value) ([]byte, error) {
 			typed[0] = 3
 		}
 	case value.Number:
-		typed = binary.LittleEndian.AppendUint64([]byte{5}, math.Float64bits(level.Float()))
+		number := level.Float()
+		if number == 0 { // or -0
+			number = 0
+		}
+		typed = binary.LittleEndian.AppendUint64([]byte{5}, math.Float64bits(number))
 	case value.String:
 		if len(level.Str()) > MaxValueSize {
 			return nil, fault.BadRequest("A partition key value may have at most %d bytes.", MaxValueSize)

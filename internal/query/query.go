@@ -1,9 +1,13 @@
 // Package query runs SQL on containers and on the catalog's feeds. Clients and
-// scripts share it, with its cache of compiled queries and its charges.
+// scripts share it, with its cache of compiled queries, its planner and its charges.
+//
+// An index never changes an answer: it only chooses which documents the query
+// looks at, and the query tests each of them.
 package query
 
 import (
 	"context"
+	"net/http"
 	"strings"
 	"time"
 
@@ -11,6 +15,7 @@ import (
 
 	"github.com/sprocketdb/sprocket/internal/catalog"
 	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/partition"
 	"github.com/sprocketdb/sprocket/internal/sql"
 	"github.com/sprocketdb/sprocket/internal/value"
@@ -18,6 +23,15 @@ import (
 
 // PageTime is how long a page that can end early may take.
 const PageTime = 5 * time.Second
+
+// MaxTime is how long a page may take that cannot, such as one that sorts.
+const MaxTime = 5 * time.Minute
+
+var errTooSlow = fault.New(http.StatusRequestTimeout, "The query was stopped because one page took longer than %s.", MaxTime)
+
+func bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, MaxTime, errTooSlow)
+}
 
 const (
 	cachedQueries  = 1024
@@ -97,6 +111,7 @@ type Paging struct {
 	MaxRows      int // 0 or less: as many as fit
 	Continuation string
 	Time         time.Duration // after which the page should end, if less than PageTime
+	Trace        *Trace        // if set, it is filled in
 }
 
 func (s Statement) request(source sql.Source, paging Paging) sql.Request {
@@ -114,10 +129,18 @@ func (s Statement) Run(ctx context.Context, c *engine.Collection, scope partitio
 	if err := c.Begin(); err != nil {
 		return sql.Page{}, err
 	}
-	request := s.request(documents{c, scope}, paging)
+	ctx, cancel := bounded(ctx)
+	defer cancel()
+	request := s.request(&planner{ctx: ctx, c: c, scope: scope, trace: paging.Trace}, paging)
 	request.Functions, request.Now, request.Vectors = functions, c.Now(), c.Body.Get("vectorEmbeddingPolicy")
 	page, err := s.Query.Run(ctx, request)
 	c.Spend(Charge(page, paging))
+	if t := paging.Trace; t != nil {
+		t.Steps = append(t.Steps, s.Steps()...)
+		if page.Stats.Recomputed {
+			t.Steps = append(t.Steps, "Do all of this again for each page.")
+		}
+	}
 	return page, err
 }
 
@@ -129,8 +152,11 @@ func Charge(page sql.Page, paging Paging) engine.Charge {
 	if paging.Continuation == "" {
 		charge += start
 	}
-	if !page.Stats.Recomputed {
-		charge += ScanCharge(page.Stats.Retrieved, page.Stats.RetrievedBytes) + engine.Charge(page.Stats.UDFCalls)
+	if read, size := page.Stats.Retrieved, page.Stats.RetrievedBytes; !page.Stats.Recomputed {
+		if page.Continuation != "" && read > 0 { // the next page reads the last document again
+			read, size = read-1, size-size/read
+		}
+		charge += ScanCharge(read, size) + engine.Charge(page.Stats.UDFCalls)
 	}
 	return max(charge, 1)
 }

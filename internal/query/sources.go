@@ -8,33 +8,9 @@ import (
 	"github.com/sprocketdb/sprocket/internal/catalog"
 	"github.com/sprocketdb/sprocket/internal/engine"
 	"github.com/sprocketdb/sprocket/internal/fault"
-	"github.com/sprocketdb/sprocket/internal/partition"
 	"github.com/sprocketdb/sprocket/internal/sql"
 	"github.com/sprocketdb/sprocket/internal/value"
 )
-
-// documents is a scope of a container as a source. A continuation can only narrow it.
-type documents struct {
-	c     *engine.Collection
-	scope partition.Scope
-}
-
-func itemOf(d *engine.Document) sql.Item {
-	return sql.Item{Key: []byte(d.Address), Number: d.Number, Doc: d.Value(), Size: len(d.JSON)}
-}
-
-func (s documents) Scan(from []byte, fn func(sql.Item) (bool, error)) error {
-	rest := partition.Scope{Start: max(s.scope.Start, string(from)), End: s.scope.End}
-	return s.c.Scan(rest, func(d *engine.Document) (bool, error) { return fn(itemOf(d)) })
-}
-
-func (s documents) Lookup(number uint64) (sql.Item, bool, error) {
-	d, err := s.c.Lookup(s.scope, number)
-	if d == nil {
-		return sql.Item{}, false, err
-	}
-	return itemOf(d), true, nil
-}
 
 // Numbered visits resources in the order of their numbers, from a number on.
 type Numbered func(from uint64, visit func(number uint64, body value.Value) (more bool, err error)) error
@@ -84,11 +60,15 @@ func (s Statement) RunFeed(ctx context.Context, feed Numbered, paging Paging) (s
 	if len(s.UDFs()) > 0 {
 		return sql.Page{}, fault.BadRequest("Only a query on documents can call the user defined function %s.", fault.Quote(s.UDFs()[0]))
 	}
+	ctx, cancel := bounded(ctx)
+	defer cancel()
 	return s.Query.Run(ctx, s.request(feed, paging))
 }
 
 // Holds reports whether a compiled condition is true of one document.
 func Holds(ctx context.Context, condition *sql.Query, c *engine.Collection, d *engine.Document, functions sql.Functions) (bool, error) {
+	ctx, cancel := bounded(ctx)
+	defer cancel()
 	page, err := condition.Run(ctx, sql.Request{Source: Fixed(d.Value()), Functions: functions, MaxRows: 1, Now: c.Now()})
 	return page.Count > 0, err
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 
 	"github.com/sprocketdb/sprocket/internal/catalog"
 	"github.com/sprocketdb/sprocket/internal/engine"
@@ -103,16 +102,12 @@ func (h *Host) write(op *wire.Op) (wire.Result, error) {
 	w := engine.Write{
 		Operation: operations[op.Verb], Key: h.Key, Name: engine.Name{ID: op.Document, ByRID: op.ByRID}, IfMatch: op.ETag,
 	}
-	switch strings.ToLower(op.IndexAction) {
-	case "", "default", "include", "exclude":
-	default:
-		return wire.Result{}, fault.BadRequest("The indexAction %s is none of default, include and exclude.", fault.Quote(op.IndexAction))
+	var err error
+	if w.Directive, err = engine.ParseDirective(op.IndexAction); err == nil && op.Verb != wire.Delete {
+		w.Body, err = parseBody(op)
 	}
-	if op.Verb != wire.Delete {
-		var err error
-		if w.Body, err = parseBody(op); err != nil {
-			return wire.Result{}, err
-		}
+	if err != nil {
+		return wire.Result{}, err
 	}
 	result, err := h.Collection.Apply(w)
 	return wire.Result{Status: result.Status, Body: result.Reply}, err

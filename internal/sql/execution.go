@@ -80,7 +80,18 @@ func (e *execution) feed(i int, x *env) bool {
 			return true
 		}
 	}
+	if e.lastGroup == scanStep {
+		e.match(x)
+	}
 	return x.ok() && e.sink(e, x) || e.halt(i, x)
+}
+
+// match counts a document that has a row which passed the query's filter.
+func (e *execution) match(x *env) {
+	if r := e.run; e.pipeline == r.query.rows && x.number != r.lastMatched && x.number != 0 {
+		r.lastMatched = x.number
+		r.stats.Matched++
+	}
 }
 
 func (e *execution) loop(i int, x *env) bool {

@@ -69,6 +69,7 @@ func (gs *groups) find(spec *grouping) (*group, int) {
 // gather adds a row to its group.
 func (e *execution) gather(i int, x *env) bool {
 	spec, gs := e.steps[i].group, &e.states[i].groups
+	e.match(x)
 	gs.identity, gs.keys = gs.identity[:0], gs.keys[:0]
 	size := 0
 	for _, column := range spec.keys {

@@ -87,6 +87,7 @@ func (c *compiler) query(q *Query) {
 		q.limit = count{s.Top}
 	}
 	c.rows(q.rows, s, true)
+	q.access = c.access(q)
 	if q.rows.loops > MaxLoops {
 		syntax.Fail(s.Span, syntax.CodeLimit, "With its subqueries, the query joins more arrays than the limit of %d.", MaxLoops)
 	}

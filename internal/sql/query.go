@@ -62,6 +62,7 @@ type Query struct {
 	ranking       *ranking  // nil without ORDER BY RANK
 	output        int       // the slot of a finished row
 	offset, limit count
+	access        access
 }
 
 // Compile checks a query and prepares it to run. computed may be nil.

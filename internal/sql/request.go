@@ -69,6 +69,7 @@ type Page struct {
 // Stats describes the work behind one page.
 type Stats struct {
 	Retrieved, RetrievedBytes, OutputBytes int
+	Matched                                int  // of the retrieved documents, those that passed the filter
 	Recomputed                             bool // the page read again what an earlier page had read
 	UDFCalls                               int  // counts rows, not round trips
 	UDFTime                                time.Duration

@@ -17,6 +17,10 @@ type run struct {
 	page  pager
 	stats Stats
 
+	planner     Planner // nil if the Source is none
+	inOrder     bool    // the sort was answered from an index
+	lastMatched uint64  // the number of the last document that passed the filter
+
 	params []value.Value
 	memos  []memo
 	shared builtin.Env
@@ -42,6 +46,7 @@ func (q *Query) Run(ctx context.Context, req Request) (Page, error) {
 	if r.page, err = newPager(q, req, from.passed); err != nil {
 		return Page{}, err
 	}
+	r.plan()
 	var next *position
 	switch {
 	case r.page.exhausted():
@@ -58,7 +63,7 @@ func (q *Query) Run(ctx context.Context, req Request) (Page, error) {
 	}
 	page := Page{Rows: append(r.page.rows, ']'), Count: r.page.count, Stats: r.stats}
 	page.Stats.OutputBytes = len(page.Rows) - len("[]")
-	page.Stats.Recomputed = req.Continuation != "" && q.tokenKind() != scanToken
+	page.Stats.Recomputed = req.Continuation != "" && q.tokenKind() != scanToken && !r.inOrder
 	if next != nil {
 		page.Continuation = formatToken(q.tokenKind(), r.page.passed, *next)
 	}
@@ -150,7 +155,9 @@ func (r *run) unsorted(from token) (*position, error) {
 			e.from.key = bytes.Clone(item.Key)
 		}
 	}
-	e.scan(r.Source)
+	if !e.aggregateFromIndex() {
+		e.scan(r.Source)
+	}
 	return r.outcome(e)
 }
 

@@ -136,7 +136,7 @@ func (r *run) stretch(start []byte, want int64) ([]*sortedRow, *position, error)
 	}
 	best := newShortlist(want, budget, o.live)
 	var key []byte
-	err := r.traverse(r.query.rows, r.Source, func(x *env) bool {
+	offer := func(x *env) bool {
 		if key = o.appendKey(key[:0], x); x.err == nil && bytes.Compare(key, start) >= 0 {
 			best.offer(key, x)
 		}
@@ -144,7 +144,19 @@ func (r *run) stretch(start []byte, want int64) ([]*sortedRow, *position, error)
 			x.fail(r.outOfMemory())
 		}
 		return x.err == nil
-	})
+	}
+	if columns := r.query.access.order; r.planner != nil && len(columns) > 0 {
+		source := &orderedSource{Planner: r.planner, Order: Order{
+			Columns: columns, Complete: len(columns) == len(r.query.root.OrderBy), Start: start, Want: want,
+			Enough: func(floor []byte) bool { return best.rest != nil && bytes.Compare(floor, best.rest.key) >= 0 },
+		}}
+		err := r.traverse(r.query.rows, source, offer)
+		if r.inOrder = source.served; err != nil || r.inOrder {
+			return best.sorted(), best.rest, err
+		}
+		best = newShortlist(want, budget, o.live)
+	}
+	err := r.traverse(r.query.rows, r.Source, offer)
 	return best.sorted(), best.rest, err
 }
 

@@ -18,6 +18,11 @@ func Equal(a, b Value) bool {
 	return Compare(a, b) == 0
 }
 
+// Identical is a quick Equal that may miss: true means equal, and false nothing.
+func Identical(a, b Value) bool {
+	return a.kind == b.kind && a.exact == b.exact && a.bits == b.bits && a.text == b.text && (a.kind < Array || a.text != "")
+}
+
 // Compare ranks all values: by kind, then by content. Strings compare by code
 // point, and NaN is the least number. It agrees with the order of AppendKey.
 func Compare(a, b Value) int {
@@ -81,6 +86,29 @@ func (v Value) AppendKey(dst []byte) []byte {
 		return append(dst, 0)
 	}
 	return dst
+}
+
+// KeySize returns the length of the key that text starts with, or of all of text if
+// that holds only a part of one.
+func KeySize(text []byte) int {
+	at := 0
+	for depth := 0; at < len(text) && (at == 0 || depth > 0); {
+		tag := text[at]
+		switch at++; tag {
+		case 0:
+			depth--
+		case Bool.KeyTag():
+			at++
+		case Number.KeyTag():
+			at += 10
+		case String.KeyTag():
+			content, _, _ := bytes.Cut(text[at:], []byte{0})
+			at += len(content) + 1
+		case Array.KeyTag(), Object.KeyTag():
+			depth++
+		}
+	}
+	return min(at, len(text))
 }
 
 // AppendKeyPrefix writes the bytes that start the key of every string with this prefix.

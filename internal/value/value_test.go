@@ -72,6 +72,9 @@ func TestKeysSortAsValuesDo(t *testing.T) {
 		ascending = append(ascending, item)
 	}
 	for i, a := range ascending {
+		if key := a.AppendKey(nil); KeySize(NewInt(1).AppendKey(key)) != len(key) || KeySize(key[:len(key)-1]) != len(key)-1 {
+			t.Errorf("the key of %s has the wrong size", a)
+		}
 		for _, b := range ascending[i+1:] {
 			if ka, kb := a.AppendKey(nil), b.AppendKey(nil); Compare(a, b) >= 0 || bytes.Compare(ka, kb) >= 0 || bytes.HasPrefix(kb, ka) {
 				t.Errorf("%s must sort before %s", a, b)

@@ -44,6 +44,9 @@ func Detach(v value.Value) value.Value {
 	return v
 }
 
+// Counted returns a COUNT that has reached n.
+func Counted(n int64) Accumulator { return &counter{count: n} }
+
 type counter struct {
 	onlyTrue bool
 	count    int64

@@ -1,0 +1,256 @@
+package sql
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sprocketdb/sprocket/internal/index"
+	"github.com/sprocketdb/sprocket/internal/sql/syntax"
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// implication gives the filter that a condition implies, once the parameters are known.
+type implication func(x *env) index.Filter
+
+func unknown(*env) index.Filter { return index.Unknown }
+
+// reach is where in the document an expression finds its value.
+type reach struct {
+	path  index.Path
+	loose bool // only some of the values at the path count, as in c.list[0]
+}
+
+// implier works out what conditions imply.
+type implier struct {
+	*compiler
+	aliases map[*syntax.Variable]reach
+}
+
+func (i implier) reach(e *syntax.Expr) (r reach, ok bool) {
+	switch {
+	case isDocument(e):
+		return r, true
+	case e.Op == syntax.Name:
+		r, ok = i.aliases[e.Var]
+	case e.Op == syntax.Member:
+		r, ok = i.reach(e.Args[0])
+		r.path = r.path.With(index.Step{Name: e.Text})
+	case e.Op == syntax.Index && e.Args[1].Op == syntax.Literal && e.Args[1].Value.Kind() == value.Number:
+		r, ok = i.reach(e.Args[0])
+		r = reach{r.path.With(index.Step{Each: true}), true}
+	}
+	return r, ok
+}
+
+// single returns the path of an expression that has one value for each document.
+func (i implier) single(e *syntax.Expr) (index.Path, bool) {
+	r, ok := i.reach(e)
+	return r.path, ok && len(r.path) > 0 && r.path.Single()
+}
+
+// rows returns what it takes for a select to have a row.
+func (i implier) rows(s *syntax.Select) implication {
+	var parts []implication
+	for _, source := range s.From {
+		if inner := source.Rows(); inner != nil {
+			parts = append(parts, i.exists(inner))
+		} else if r, ok := i.reach(source.Input); ok {
+			if source.Each {
+				r = reach{r.path.With(index.Step{Each: true}), true}
+			}
+			i.aliases[source.Var] = r
+		}
+	}
+	for _, condition := range s.Conjuncts() {
+		parts = append(parts, i.condition(condition))
+	}
+	return joined(index.AllOf, parts)
+}
+
+func (i implier) exists(s *syntax.Select) implication {
+	if s.Grouped() { // an aggregate has a row whatever its input
+		return unknown
+	}
+	rows := i.rows(s)
+	return func(x *env) index.Filter { return rows(x).Loosened(true) }
+}
+
+func joined(join func(...index.Filter) index.Filter, parts []implication) implication {
+	return func(x *env) index.Filter {
+		filters := make([]index.Filter, len(parts))
+		for n, part := range parts {
+			filters[n] = part(x)
+		}
+		return join(filters...)
+	}
+}
+
+var mirrored = map[string]string{"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+func (i implier) condition(e *syntax.Expr) implication {
+	switch {
+	case e.Op == syntax.And || e.Op == syntax.Or:
+		parts := make([]implication, len(e.Args))
+		for n, term := range e.Args {
+			parts[n] = i.condition(term)
+		}
+		if e.Op == syntax.Or {
+			return joined(index.AnyOf, parts)
+		}
+		return joined(index.AllOf, parts)
+	case e.Op == syntax.Binary && mirrored[e.Text] != "":
+		subject, operator, operand := e.Args[0], e.Text, e.Args[1:]
+		if subject.Traits == 0 {
+			subject, operator, operand = e.Args[1], mirrored[operator], e.Args[:1]
+		}
+		return i.test(subject, operand, func(path index.Path, v []value.Value) index.Filter { return compared(path, operator, v[0]) })
+	case e.Op == syntax.Between:
+		return i.test(e.Args[0], e.Args[1:], func(path index.Path, v []value.Value) index.Filter {
+			f := index.AllOf(compared(nil, ">=", v[0]), compared(nil, "<=", v[1])) // of one value, so they merge
+			if f.Shape != index.Span {
+				return index.Nothing
+			}
+			f.Path = path
+			return f
+		})
+	case e.Op == syntax.In:
+		return i.test(e.Args[0], e.Args[1:], oneOf)
+	case e.Op == syntax.Subquery && e.Text == "EXISTS":
+		return i.exists(e.Query)
+	case e.Op == syntax.Call:
+		return i.call(e)
+	case e.Op == syntax.Unary && e.Text == "NOT":
+		return i.test(e.Args[0], nil, func(path index.Path, _ []value.Value) index.Filter { return index.Equal(path, value.NewBool(false)) })
+	case e.Op == syntax.Literal && e.Value.IsTrue():
+		return func(*env) index.Filter { return index.Filter{} }
+	}
+	return i.test(e, nil, func(path index.Path, _ []value.Value) index.Filter { return index.Equal(path, value.NewBool(true)) })
+}
+
+// test applies if subject is a path and the operands are the same for every row.
+func (i implier) test(subject *syntax.Expr, operands []*syntax.Expr, filter func(index.Path, []value.Value) index.Filter) implication {
+	r, ok := i.reach(subject)
+	for _, operand := range operands {
+		ok = ok && operand.Traits == 0
+	}
+	if !ok || len(r.path) == 0 {
+		return unknown
+	}
+	evaluators := i.exprs(operands)
+	return func(x *env) index.Filter {
+		values := x.evalAll(evaluators)
+		if x.err != nil { // the query will meet it again, if it needs the value
+			return index.Unknown
+		}
+		return filter(r.path, values).Loosened(r.loose)
+	}
+}
+
+var typeTests = map[string][2]value.Kind{
+	"IS_DEFINED": {value.Null, value.Object}, "IS_PRIMITIVE": {value.Null, value.String},
+	"IS_NULL": {value.Null, value.Null}, "IS_BOOL": {value.Bool, value.Bool}, "IS_NUMBER": {value.Number, value.Number},
+	"IS_STRING": {value.String, value.String}, "IS_ARRAY": {value.Array, value.Array}, "IS_OBJECT": {value.Object, value.Object},
+}
+
+func (i implier) call(e *syntax.Expr) implication {
+	if len(e.Args) == 0 {
+		return unknown
+	}
+	if e.Text == "ARRAY_CONTAINS" && len(e.Args) == 2 && e.Args[0].Traits == 0 {
+		return i.test(e.Args[1], e.Args[:1], func(path index.Path, v []value.Value) index.Filter {
+			return oneOf(path, slices.Collect(v[0].Items()))
+		})
+	}
+	filter := callFilters[e.Text]
+	if kinds, ok := typeTests[e.Text]; ok {
+		filter = func(path index.Path, _ []value.Value) index.Filter { return index.OfKinds(path, kinds[0], kinds[1]) }
+	}
+	if filter == nil {
+		return unknown
+	}
+	return i.test(e.Args[0], e.Args[1:], filter)
+}
+
+// callFilters has the filters of functions whose first argument is a path.
+var callFilters = map[string]func(index.Path, []value.Value) index.Filter{
+	"STARTSWITH": func(path index.Path, v []value.Value) index.Filter {
+		if !isCaseSensitive(v) {
+			return index.Unknown
+		}
+		return startingWith(path, v[0].Str())
+	},
+	"STRINGEQUALS": func(path index.Path, v []value.Value) index.Filter {
+		if !isCaseSensitive(v) {
+			return index.Unknown
+		}
+		return index.Equal(path, v[0])
+	},
+	"LIKE": func(path index.Path, v []value.Value) index.Filter {
+		prefix := v[0].Str()
+		if end := strings.IndexAny(prefix, "%_["); end >= 0 {
+			prefix = prefix[:end]
+		}
+		if prefix == "" || len(v) > 1 {
+			return index.Unknown
+		}
+		return startingWith(path, prefix).Loosened(true)
+	},
+	"ARRAY_CONTAINS": func(path index.Path, v []value.Value) index.Filter {
+		return containing(path.With(index.Step{Each: true}), v[0]).Loosened(len(v) > 1)
+	},
+	"ARRAY_CONTAINS_ANY": func(path index.Path, v []value.Value) index.Filter {
+		return oneOf(path.With(index.Step{Each: true}), v).Loosened(true)
+	},
+}
+
+// isCaseSensitive reports whether the operands are a string and perhaps false.
+func isCaseSensitive(v []value.Value) bool {
+	return v[0].Kind() == value.String && (len(v) == 1 || v[1].Kind() == value.Bool && !v[1].IsTrue())
+}
+
+func startingWith(path index.Path, prefix string) index.Filter {
+	key := value.AppendKeyPrefix(nil, prefix)
+	return index.Between(path, key, index.After(key))
+}
+
+// containing is the filter of an item that equals v, or has at least its properties.
+func containing(path index.Path, v value.Value) index.Filter {
+	if v.Kind() != value.Object {
+		return index.Equal(path, v)
+	}
+	parts := []index.Filter{index.Unknown}
+	for name, member := range v.Members() {
+		parts = append(parts, index.Equal(path.With(index.Step{Name: name}), member))
+	}
+	return index.AllOf(parts...)
+}
+
+func oneOf(path index.Path, values []value.Value) index.Filter {
+	parts := make([]index.Filter, len(values))
+	for n, v := range values {
+		parts[n] = index.Equal(path, v)
+	}
+	return index.AnyOf(parts...)
+}
+
+// compared is the filter of a comparison, which holds only between scalars of one kind.
+func compared(path index.Path, operator string, v value.Value) index.Filter {
+	if operator == "=" {
+		return index.Equal(path, v)
+	}
+	if !v.Defined() || v.Kind() >= value.Array {
+		return index.Nothing
+	}
+	key, low, high := v.AppendKey(nil), []byte{v.Kind().KeyTag()}, []byte{v.Kind().KeyTag() + 1}
+	switch operator {
+	case "<":
+		high = key
+	case "<=":
+		high = index.After(key)
+	case ">":
+		low = index.After(key)
+	default:
+		low = key
+	}
+	return index.Between(path, low, high).Loosened(!v.Finite())
+}
