@@ -179,3 +179,20 @@ func TestASourceMapCommentOpensNoFile(t *testing.T) {
 		t.Errorf("the stacks are %s", stacks)
 	}
 }
+
+func TestAScriptIsChargedOnlyForWhatItKeeps(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, sprocket.Config{ScriptTimeout: time.Minute, ScriptMemory: 32 << 20})
+	for n := range 40 {
+		s.create(fmt.Sprintf(`{"id":"%d","pk":"p","text":%q}`, n, strings.Repeat("x", 1<<20)))
+	}
+	s.says(s.expect(200, "POST", s.register("sprocs", "ids", `function () {
+	  const ids = [];
+	  (function page(continuation) {
+	    __.readDocuments(__.getSelfLink(), { pageSize: 1, continuation }, (err, docs, info) => {
+	      ids.push(docs[0].id);
+	      if (info.continuation) page(info.continuation); else __.response.setBody(ids.length);
+	    });
+	  })();
+	}`), ""), "40")
+}

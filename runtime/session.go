@@ -109,8 +109,8 @@ type Call struct {
 }
 
 // Run executes a stored procedure or trigger. It returns the response body, or for
-// a pre-trigger the request body, and whether the script touched it.
-func (s *Session) Run(script *catalog.Script, call Call, host Host) (body []byte, touched bool, err error) {
+// a pre-trigger the request body, and whether the script changed it.
+func (s *Session) Run(script *catalog.Script, call Call, host Host) (body []byte, changed bool, err error) {
 	config := s.pool.config
 	task := &wire.Task{
 		Role: wire.Procedure, Budget: config.Timeout, MaxOperations: config.MaxOperations, Strict: config.Strict,

@@ -64,8 +64,8 @@ func (h hooks) Before(w *engine.Write, request value.Value) (value.Value, error)
 	if h.pre == nil {
 		return request, nil
 	}
-	body, touched, err := h.host.Run(h.pre, string(w.Operation), request.JSON(), nil)
-	if err != nil || !touched || w.Operation == engine.Delete {
+	body, changed, err := h.host.Run(h.pre, string(w.Operation), request.JSON(), nil)
+	if err != nil || !changed || w.Operation == engine.Delete {
 		return request, err
 	}
 	if len(body) == 0 {
@@ -78,8 +78,8 @@ func (h hooks) After(w *engine.Write, request value.Value, result *engine.Result
 	if h.post == nil {
 		return nil
 	}
-	body, touched, err := h.host.Run(h.post, string(w.Operation), request.JSON(), result.Reply)
-	if touched && w.Operation != engine.Delete {
+	body, changed, err := h.host.Run(h.post, string(w.Operation), request.JSON(), result.Reply)
+	if changed && w.Operation != engine.Delete {
 		result.Reply = body
 	}
 	return err

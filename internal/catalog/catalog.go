@@ -10,6 +10,8 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -24,19 +26,26 @@ import (
 // MaxIDLength is the most characters in the id of a database, container or script.
 const MaxIDLength = 255
 
-const cachedContainers = 4096
+// The cache holds at most this many containers, and about this many bytes of definitions and scripts.
+const (
+	cachedContainers = 4096
+	cachedBytes      = 256 << 20
+)
 
 // Catalog reads and changes definitions. It is safe for concurrent use.
 type Catalog struct {
-	store storage.Store
-	now   func() time.Time
-	cache *lru.Cache[Ref, *Container]
+	store  storage.Store
+	now    func() time.Time
+	cache  *lru.Cache[Ref, *Container]
+	adding sync.Mutex
+	cached atomic.Int64 // bytes
 }
 
 // New returns the catalog that store holds.
 func New(store storage.Store, now func() time.Time) *Catalog {
-	cache, _ := lru.New[Ref, *Container](cachedContainers) // fails only for a size below 1
-	return &Catalog{store: store, now: now, cache: cache}
+	c := &Catalog{store: store, now: now}
+	c.cache, _ = lru.NewWithEvict(cachedContainers, func(_ Ref, old *Container) { c.cached.Add(-old.size) }) // the size is valid
+	return c
 }
 
 // Path leads from the account to a resource. With no steps it names the account.

@@ -41,6 +41,7 @@ type Container struct {
 	FenceKey []byte
 
 	version int64
+	size    int64
 	scripts map[scriptName]*Script
 }
 
@@ -48,6 +49,11 @@ type scriptName struct {
 	Step
 	byRID bool
 }
+
+// Ref names the container by its _rid.
+func (c *Container) Ref() Ref { return refOf(c.RID) }
+
+func refOf(container rid.ID) Ref { return Ref{true, parentOf(container).String(), container.String()} }
 
 // Script returns one of the container's scripts, or nil.
 func (c *Container) Script(kind Kind, id string, byRID bool) *Script {
@@ -118,12 +124,22 @@ func (c *Catalog) Load(r storage.Reader, ref Ref) (*Container, error) {
 	if err := container.loadScripts(r); err != nil {
 		return nil, err
 	}
-	c.cache.Add(ref, container)
+	c.remember(ref, container)
 	return container, nil
 }
 
+func (c *Catalog) remember(ref Ref, container *Container) {
+	c.adding.Lock()
+	defer c.adding.Unlock()
+	c.cache.Remove(ref)
+	c.cached.Add(container.size)
+	for c.cache.Add(ref, container); c.cached.Load() > cachedBytes && c.cache.Len() > 1; {
+		c.cache.RemoveOldest()
+	}
+}
+
 func (c *Container) loadScripts(r storage.Reader) error {
-	c.scripts = map[scriptName]*Script{}
+	c.scripts, c.size = map[scriptName]*Script{}, int64(c.Body.Size(cachedBytes))
 	for _, kind := range []Kind{Procedures, Triggers, Functions} {
 		all, err := Feed{r, c.Resource, kind}.all()
 		if err != nil {
@@ -131,6 +147,7 @@ func (c *Container) loadScripts(r storage.Reader) error {
 		}
 		for _, resource := range all {
 			script := Draft(kind, resource.Body)
+			c.size += int64(resource.Body.Size(cachedBytes))
 			script.Link = c.Link + "/" + kind.Segment() + "/" + script.ID
 			c.scripts[scriptName{Step{kind, script.ID}, false}] = script
 			c.scripts[scriptName{Step{kind, resource.RID.String()}, true}] = script
@@ -150,8 +167,7 @@ func (c *Catalog) NeedingUpkeep(ctx context.Context) (refs []Ref, err error) {
 	prefix := upkeepKey("")
 	err = c.store.View(ctx, func(r storage.Reader) error {
 		return r.Scan(storage.Prefix(prefix), func(key, _ []byte) (bool, error) {
-			id := rid.ID(key[len(prefix):])
-			refs = append(refs, Ref{true, parentOf(id).String(), id.String()})
+			refs = append(refs, refOf(rid.ID(key[len(prefix):])))
 			return true, nil
 		})
 	})

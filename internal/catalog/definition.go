@@ -128,6 +128,9 @@ func parsePaths(what string, list value.Value, most int) (paths [][]string, err 
 			}
 			path = append(path, s.name)
 		}
+		if IsSystemProperty(path[0]) {
+			return nil, fault.BadRequest("The %s path %s names a property that the server sets.", what, fault.Quote(text.Str()))
+		}
 		paths = append(paths, path)
 	}
 	return paths, nil
@@ -176,4 +179,13 @@ func cutQuoted(text string, quote byte) (name, rest string, closed bool) {
 		read = append(read, text[i])
 	}
 	return "", "", false
+}
+
+// IsSystemProperty reports whether the server sets this property of a document.
+func IsSystemProperty(name string) bool {
+	switch name {
+	case "_rid", "_self", "_etag", "_attachments", "_ts":
+		return true
+	}
+	return false
 }

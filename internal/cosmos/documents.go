@@ -33,7 +33,7 @@ func (r *request) wantsLog() bool { return r.flag("X-Ms-Documentdb-Script-Enable
 
 func (r *request) noteLog(log string) {
 	if log != "" {
-		r.set("x-ms-documentdb-script-log-results", escapeHeader(log, unreserved))
+		r.set("x-ms-documentdb-script-log-results", r.escapeHeader(log, unreserved))
 	}
 }
 

@@ -33,10 +33,10 @@ func (r *request) reportTrace(page sql.Page, trace *query.Trace, total time.Dura
 		r.set("x-ms-documentdb-query-metrics", metricsOf(page, trace, total))
 	}
 	if r.wantsPlan() {
-		r.set("x-sprocket-plan", escapeHeader(plan, printable))
+		r.set("x-sprocket-plan", r.escapeHeader(plan, printable))
 	}
 	if r.wantsIndexMetrics() {
-		r.set("x-ms-cosmos-index-utilization", escapeHeader(utilizationOf(trace, plan), unreserved))
+		r.set("x-ms-cosmos-index-utilization", r.escapeHeader(utilizationOf(trace, plan), unreserved))
 	}
 }
 

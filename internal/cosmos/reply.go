@@ -112,10 +112,10 @@ const maxTextHeader = 12000
 
 // escapeHeader percent-encodes the bytes of a user's text that keep does not allow,
 // and cuts it between characters if it is too long.
-func escapeHeader(text string, keep func(byte) bool) string {
+func (r *request) escapeHeader(text string, keep func(byte) bool) string {
 	var escaped []byte
 	for _, char := range text {
-		if len(escaped) >= maxTextHeader {
+		if len(escaped) >= maxTextHeader-r.linkSize {
 			return string(escaped) + "...(truncated)"
 		}
 		for _, b := range []byte(string(char)) {

@@ -36,6 +36,7 @@ type request struct {
 	action   action
 	body     []byte
 	charge   engine.Charge
+	linkSize int // of the container's link in the reply's headers
 }
 
 // header reads a header whose name is given in Go's canonical case.

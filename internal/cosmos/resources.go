@@ -2,7 +2,6 @@ package cosmos
 
 import (
 	"net/http"
-	"strconv"
 
 	"github.com/sprocketdb/sprocket/internal/catalog"
 	"github.com/sprocketdb/sprocket/internal/engine"
@@ -30,29 +29,12 @@ func (r *request) visitContainer(fn func(*engine.Collection) error) error {
 		return err
 	}
 	receipt, err := r.door.Items.Engine.View(r.Context(), target, func(c *engine.Collection) error {
-		if err := r.reportUsage(c); err != nil || fn == nil {
-			return err
+		if fn == nil {
+			return nil
 		}
 		return fn(c)
 	})
 	r.note(receipt)
-	return err
-}
-
-func (r *request) wantsUsage() bool { return r.flag("X-Ms-Documentdb-Populatequotainfo") }
-
-func (r *request) reportUsage(c *engine.Collection) error {
-	if !r.wantsUsage() {
-		return nil
-	}
-	usage, err := c.Usage()
-	if err != nil {
-		return err
-	}
-	progress, err := c.IndexProgress()
-	r.set("x-ms-resource-quota", engine.Quota)
-	r.set("x-ms-resource-usage", usage.String())
-	r.set("x-ms-documentdb-collection-index-transformation-progress", strconv.Itoa(progress))
 	return err
 }
 
@@ -116,7 +98,7 @@ func (r *request) saveResource(status int, save func(catalog.Path, catalog.Kind,
 		return err
 	}
 	if warning != "" {
-		r.set("x-sprocket-warning", escapeHeader(warning, printable))
+		r.set("x-sprocket-warning", r.escapeHeader(warning, printable))
 	}
 	return r.replyResource(status, saved.ETag, saved.Body.JSON())
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sprocketdb/sprocket/internal/catalog"
 	"github.com/sprocketdb/sprocket/internal/engine"
 	"github.com/sprocketdb/sprocket/internal/fault"
 )
@@ -55,5 +56,30 @@ func (r *request) note(receipt engine.Receipt) {
 		r.set("x-ms-session-token", onlyKeyRange+":-1#"+strconv.FormatUint(receipt.LSN, 10))
 		r.set("x-ms-content-path", c.RIDText)
 		r.set("x-ms-alt-content-path", c.EscapedLink)
+		r.linkSize = len(c.EscapedLink)
+		r.reportUsage(c)
+	}
+}
+
+func (r *request) wantsUsage() bool { return r.flag("X-Ms-Documentdb-Populatequotainfo") }
+
+// reportUsage adds the container's usage, if the client asks for it. The request has
+// had its effect by now, so a failure only leaves the headers out.
+func (r *request) reportUsage(container *catalog.Container) {
+	if !r.wantsUsage() {
+		return
+	}
+	var usage engine.Usage
+	var progress int
+	_, err := r.door.Items.Engine.View(r.Context(), engine.Target{Ref: container.Ref()}, func(c *engine.Collection) (err error) {
+		if usage, err = c.Usage(); err == nil {
+			progress, err = c.IndexProgress()
+		}
+		return err
+	})
+	if err == nil {
+		r.set("x-ms-resource-quota", engine.Quota)
+		r.set("x-ms-resource-usage", usage.String())
+		r.set("x-ms-documentdb-collection-index-transformation-progress", strconv.Itoa(progress))
 	}
 }

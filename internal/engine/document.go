@@ -99,22 +99,13 @@ func (d *Document) Value() value.Value { return value.FromCanonical(d.JSON) }
 // ETag returns the document's _etag.
 func (d *Document) ETag() string { return rid.ETag(d.version) }
 
-// IsSystemProperty reports whether the server sets this property of a document.
-func IsSystemProperty(name string) bool {
-	switch name {
-	case "_rid", "_self", "_etag", "_attachments", "_ts":
-		return true
-	}
-	return false
-}
-
 // systemSize is room enough for the system properties.
 const systemSize = 256
 
 // render gives d its JSON, and returns it behind room for the header.
 func (c *Collection) render(d *Document, body value.Value) ([]byte, error) {
 	stored := make([]byte, headerSize, headerSize+body.Size(MaxDocumentSize)+systemSize)
-	stored = body.AppendMembers(append(stored, '{'), IsSystemProperty)
+	stored = body.AppendMembers(append(stored, '{'), catalog.IsSystemProperty)
 	size := len(stored) - headerSize + 1
 	if size > MaxDocumentSize {
 		return nil, fault.TooLarge("The document has %d bytes, and the limit is %d.", size, MaxDocumentSize)

@@ -60,8 +60,8 @@ type Receipt struct {
 	Charge    Charge             // of the last attempt alone
 }
 
-// errStale ends an attempt that began with an outdated definition.
-var errStale = errors.New("the container's definition has changed")
+// errStale ends an attempt that rests on an outdated definition, or on a document that has since expired.
+var errStale = errors.New("the transaction's view is outdated")
 
 // View runs fn on a snapshot. It may run fn again, if the container's definition has changed.
 func (e *Engine) View(ctx context.Context, target Target, fn func(*Collection) error) (Receipt, error) {
@@ -89,6 +89,9 @@ func (e *Engine) transact(ctx context.Context, target Target, fn func(*Collectio
 		stamps, err := run(func(r storage.Reader, tx storage.Txn) error {
 			*c = Collection{Container: container, ctx: ctx, engine: e, target: target, reader: r, tx: tx}
 			err := fn(c)
+			if err == nil && c.renewsTooLate() {
+				return errStale
+			}
 			return cmp.Or(c.Begin(), err) // even a refusal must rest on the current definition
 		})
 		if errors.Is(err, errStale) {
@@ -116,6 +119,7 @@ type Collection struct {
 	beginErr  error
 	now       time.Time
 	cutoffs   catalog.Cutoffs
+	renewed   catalog.Cutoffs // the earliest countdowns among the versions that it replaces
 	lsn       uint64
 	lastDrawn uint64
 	charge    Charge

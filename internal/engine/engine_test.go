@@ -163,3 +163,19 @@ func TestAChangedDefinitionFencesWriters(t *testing.T) {
 		}
 	}
 }
+
+func TestADocumentThatExpiresDuringItsRenewalStaysGone(t *testing.T) {
+	for _, ttl := range []string{"", `,"ttl":2`} {
+		r := newRig(t, `"defaultTtl":2,`)
+		r.put(`{"id":"a"%s}`, ttl)
+		_, err := r.Update(t.Context(), target, func(c *Collection) error {
+			key, _ := c.PartitionKey.Parse(`["a"]`)
+			_, err := c.Apply(Write{Operation: Replace, Key: key, Name: Name{ID: "a"}, Body: r.parse(`{"id":"a","ttl":100}`)})
+			r.now += 2
+			return err
+		})
+		if !fault.Is(err, http.StatusNotFound) {
+			t.Errorf("with %q, got %v", ttl, err)
+		}
+	}
+}

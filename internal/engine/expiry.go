@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 
@@ -38,6 +39,25 @@ func (c *Collection) live(d *Document) *Document {
 		return nil
 	}
 	return d
+}
+
+// renewing notes that the transaction gives a document a new version.
+func (c *Collection) renewing(old *Document) {
+	if tag, at, expires := old.countdown(); expires && tag == tagWritten {
+		c.renewed.Written = min(cmp.Or(c.renewed.Written, at), at)
+	} else if expires {
+		c.renewed.Due = min(cmp.Or(c.renewed.Due, at), at)
+	}
+}
+
+// renewsTooLate reports whether such a document has expired while the transaction
+// ran. Readers may have seen it gone, so committing would bring it back.
+func (c *Collection) renewsTooLate() bool {
+	if c.Expiry.Default == 0 || c.renewed == (catalog.Cutoffs{}) {
+		return false
+	}
+	now := c.Expiry.At(c.engine.clock().Unix())
+	return c.renewed.Written != 0 && c.renewed.Written <= now.Written || c.renewed.Due != 0 && c.renewed.Due <= now.Due
 }
 
 func (c *Collection) expiryKey(d *Document) []byte {

@@ -97,11 +97,9 @@ func (c *Collection) request(w *Write) (value.Value, error) {
 		}
 		return old.Value(), nil
 	case w.Operation == Replace && w.Hooks != nil && w.Body.Kind() == value.Object:
-		old, err := c.current(w) // triggers expect to find the old version through _self
-		if err != nil {
-			return value.Value{}, err
+		if old, _ := c.Find(w.Key, w.Name); old != nil { // a failure is for the write itself to report
+			return w.Body.With("_self", old.Value().Get("_self")), nil // triggers find the old version through it
 		}
-		return w.Body.With("_self", old.Value().Get("_self")), nil
 	}
 	return w.Body, checkObject(w.Body)
 }
@@ -144,6 +142,7 @@ func (c *Collection) put(w *Write, body value.Value) (Result, error) {
 	}
 	if old != nil {
 		d.Number = old.Number
+		c.renewing(old)
 	} else if d.Number, err = c.engine.store.NextNumber(c.ctx, "docs"); err != nil {
 		return Result{}, err
 	}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/sprocketdb/sprocket/internal/catalog"
 	"github.com/sprocketdb/sprocket/internal/engine"
 	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/patch"
@@ -85,7 +86,7 @@ func apply(ctx context.Context, c *engine.Collection, session *runtime.Session, 
 
 // editor returns the function that applies a patch, if its condition holds.
 func editor(ctx context.Context, c *engine.Collection, session *runtime.Session, body value.Value) (func(*engine.Document) (value.Value, error), error) {
-	p, err := patch.Parse(body, func(name string) bool { return name == "id" || engine.IsSystemProperty(name) })
+	p, err := patch.Parse(body, func(name string) bool { return name == "id" || catalog.IsSystemProperty(name) })
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ type Host struct {
 }
 
 // Run executes a stored procedure or trigger, as runtime.Session.Run does.
-func (h *Host) Run(script *catalog.Script, operation string, request, response []byte) (body []byte, touched bool, err error) {
+func (h *Host) Run(script *catalog.Script, operation string, request, response []byte) (body []byte, changed bool, err error) {
 	if err := h.Session.Reserve(script); err != nil {
 		return nil, false, err
 	}

@@ -184,7 +184,7 @@ func (m *Log) code(c *codec) { c.text(&m.Text) }
 // Outcome is how a script, or one call of a UDF, ended.
 type Outcome struct {
 	Body    []byte // empty for undefined
-	HasBody bool   // false if a trigger never touched its body
+	HasBody bool   // false if a trigger left its body as it came
 
 	Failed, Compiling bool
 	Number            int    // the thrown error's, if it fits a substatus

@@ -8,6 +8,7 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dop251/goja"
@@ -144,7 +145,7 @@ func (e *execution) readPage(q queued) wire.Result {
 		}
 		for document := range value.FromCanonical(batch.Body).Items() {
 			if !sorts {
-				id = document.Get("id").Str()
+				id = strings.Clone(document.Get("id").Str())
 			}
 			emit(row{e.decode(document.JSON()), document.Get("id").AppendKey(nil)})
 			if !sorts && p.overflows() {

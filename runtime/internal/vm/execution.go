@@ -55,6 +55,7 @@ func execute(p *program, task *wire.Task, server Server) *wire.Done {
 	e.rt.SetPromiseRejectionTracker(e.trackRejection)
 	result := e.openMessages()
 	var body []byte
+	var changed bool
 	outcome := e.attempt(func() {
 		var args []goja.Value
 		if task.Role == wire.Procedure {
@@ -63,13 +64,12 @@ func execute(p *program, task *wire.Task, server Server) *wire.Done {
 		call(e.entry(p), args...)
 		e.drain()
 		e.reportRejections()
-		if result.body != nil && e.stopped == nil {
-			body = e.encode(result.body)
-			result.checkSize(len(body))
+		if e.stopped == nil {
+			body, changed = result.result()
 		}
 	})
-	if !outcome.Failed {
-		outcome.Body, outcome.HasBody = body, result.body != nil
+	if !outcome.Failed && changed {
+		outcome.Body, outcome.HasBody = body, true
 	}
 	return &wire.Done{Outcome: outcome, Warnings: e.warnings}
 }

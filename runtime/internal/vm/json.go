@@ -23,20 +23,29 @@ func (r *realm) encode(v goja.Value) []byte {
 	return text[len(`{"":`) : len(text)-1]
 }
 
-// decode is JSON.parse for text that is known to be valid and never changes. It is
+// decode is JSON.parse for text that is known to be valid. It is
 // several times quicker than the built-in, and keeps lone surrogates.
 func (r *realm) decode(text []byte) goja.Value {
 	if len(text) == 0 {
 		return goja.Undefined()
 	}
-	d := decoder{realm: r, text: unsafe.String(&text[0], len(text))}
+	d := decoder{realm: r, shared: len(text) <= maxSharedText}
+	if d.text = unsafe.String(&text[0], len(text)); d.shared {
+		d.text = strings.Clone(d.text)
+	}
 	return d.value()
 }
 
+// maxSharedText is the most text that one string may keep alive by pointing into it.
+// Strings from longer text are copied, or a script that keeps only the ids of the
+// documents that it reads would be charged for all of them.
+const maxSharedText = 2 << 10
+
 type decoder struct {
 	*realm
-	text string
-	at   int
+	text   string
+	at     int
+	shared bool
 }
 
 // peek skips white space and separators, and returns the next byte.
@@ -108,7 +117,9 @@ func (d *decoder) quoted() (text string, escaped bool) {
 			}
 		}
 	}
-	d.at += end + 2
+	if d.at += end + 2; !d.shared && !escaped {
+		return strings.Clone(rest[:end]), false
+	}
 	return rest[:end], escaped
 }
 

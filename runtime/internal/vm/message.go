@@ -1,7 +1,9 @@
 package vm
 
 import (
+	"bytes"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/dop251/goja"
@@ -26,6 +28,10 @@ type message struct {
 	body goja.Value // nil until the script touches it; held by reference until the end
 	size int        // of the body when it was last set
 	made *goja.Object
+
+	// How often the same object has been set again, at which of those times it was
+	// last measured, and for how many more it need not be.
+	repeats, measured, unmeasured int
 }
 
 // openMessages sets up the request and the response, and returns the one whose body is the result.
@@ -104,9 +110,36 @@ func (m *message) get(name string) goja.Value {
 }
 
 func (m *message) set(body goja.Value) {
+	_, isObject := body.(*goja.Object)
+	if !isObject || body != m.body {
+		m.repeats, m.measured, m.unmeasured = 0, 0, 0
+	} else if m.repeats++; m.repeats <= m.measured+m.unmeasured {
+		return
+	}
 	size := len(m.e.encode(body))
 	m.checkSize(size)
+	// Scripts set one growing result again and again, and measuring it each time would
+	// be quadratic. So skip as many times as its growth so far leaves ample room for.
+	if m.repeats > 0 {
+		growth := max((size-m.size)/(m.repeats-m.measured), 1)
+		m.measured, m.unmeasured = m.repeats, min(m.repeats, (m.limit-size)/(8*growth))
+	}
 	m.body, m.size = body, size
+}
+
+// lossy matches text that may not survive a trip through JavaScript: an integer
+// beyond 2^53, or a property named like an array index, which would move to the front.
+var lossy = regexp.MustCompile(`\d{16}|"\d+":`)
+
+// result serializes the body, and reports false if the script has left it as it came.
+func (m *message) result() (text []byte, changed bool) {
+	if m.body == nil {
+		return nil, false
+	}
+	text = m.e.encode(m.body)
+	m.checkSize(len(text))
+	same := len(m.text) > 0 && (bytes.Equal(text, m.text) || lossy.Match(m.text) && bytes.Equal(text, m.e.encode(m.e.decode(m.text))))
+	return text, !same
 }
 
 func (m *message) append(more goja.Value) {

@@ -75,6 +75,10 @@ func call(fn goja.Callable, args ...goja.Value) goja.Value {
 
 // entry evaluates a program and returns its first function.
 func (r *realm) entry(p *program) goja.Callable {
+	for _, shim := range p.shims {
+		_, err := r.rt.RunProgram(shim)
+		must(err)
+	}
 	wrapper, err := r.rt.RunProgram(p.code)
 	must(err)
 	holder := r.rt.CreateObject(nil)

@@ -13,6 +13,7 @@ import (
 	"math"
 
 	"github.com/dop251/goja"
+	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/parser"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
@@ -50,6 +51,7 @@ type Machine struct {
 
 type program struct {
 	code    *goja.Program
+	shims   []*goja.Program
 	failure wire.Outcome // if it does not compile
 	weight  int
 }
@@ -85,15 +87,48 @@ func (m *Machine) Run(task *wire.Task) *wire.Done {
 
 func compile(source string) *program {
 	p := &program{weight: programWeight + sourceWeight*len(source)}
-	// With source maps on, a comment could make the parser open a file.
-	tree, err := goja.Parse(fileName, opening+source+closing, parser.WithDisableSourceMaps)
+	tree, err := parse(source)
 	if err == nil {
-		p.code, err = goja.CompileAST(tree, false)
+		hoisted := hoist(tree)
+		if p.code, err = goja.CompileAST(tree, false); err != nil && hoisted { // a let or const has the name too
+			tree, _ = parse(source)
+			p.code, err = goja.CompileAST(tree, false)
+		}
 	}
 	if err != nil {
 		p.code, p.failure = nil, compileFailure(source, err)
 	}
+	p.shims = shimsFor(source)
 	return p
+}
+
+func parse(source string) (*ast.Program, error) {
+	// With source maps on, a comment could make the parser open a file.
+	tree, err := goja.Parse(fileName, opening+source+closing, parser.WithDisableSourceMaps)
+	if err != nil {
+		return nil, err
+	}
+	switch first := firstExpression(tree).(type) {
+	case *ast.StringLiteral, *ast.NumberLiteral, *ast.ObjectLiteral, *ast.ArrayLiteral:
+		return nil, &goja.CompilerSyntaxError{CompilerError: goja.CompilerError{
+			Message: "The body must start with a function", File: tree.File, Offset: int(first.Idx0()) - 1,
+		}}
+	}
+	return tree, nil
+}
+
+// firstExpression returns what the opening assigns, or nil if the body has bent it out of shape.
+func firstExpression(tree *ast.Program) ast.Expression {
+	if statement, ok := tree.Body[0].(*ast.ExpressionStatement); ok {
+		if wrapper, ok := statement.Expression.(*ast.FunctionLiteral); ok {
+			if first, ok := wrapper.Body.List[0].(*ast.ExpressionStatement); ok {
+				if assignment, ok := first.Expression.(*ast.AssignExpression); ok {
+					return assignment.Right
+				}
+			}
+		}
+	}
+	return nil
 }
 
 func compileFailure(source string, err error) wire.Outcome {
