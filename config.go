@@ -9,12 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sprocketdb/sprocket/internal/cosmos"
 	"github.com/sprocketdb/sprocket/storage"
 )
-
-// EmulatorKey is the key that Microsoft publishes for its Cosmos DB emulator.
-// Everyone knows it.
-const EmulatorKey = "C2y6yDjf5/R+ob0N8A7Cgv30VRDJIWEHLM+4QDU5DE2nQ9nDuVTqobD4b8mGGyPMbIZnqyMsEcaGQy67XIw/Jw=="
 
 const (
 	minScriptMemory = 16 << 20
@@ -40,6 +37,25 @@ type Config struct {
 	Key string
 	// AllowDefaultKey lifts those two restrictions.
 	AllowDefaultKey bool
+	// SecondaryKey is a second master key, for clients to use while the first is changed.
+	SecondaryKey string
+	// ReadOnlyKey and SecondaryReadOnlyKey can read all but permissions.
+	ReadOnlyKey, SecondaryReadOnlyKey string
+
+	// TLSCert and TLSKey name PEM files. Without them the server makes a certificate
+	// for localhost, and keeps it in DataDir.
+	TLSCert, TLSKey string
+	// RequireTLS refuses plain HTTP, but for the probes and the certificate.
+	RequireTLS bool
+
+	// Consistency is the account's default level. Every level is served strongly.
+	Consistency string
+	// MaxRequests is how many requests may be in progress before others get 429.
+	MaxRequests int
+	// ClientTimeout is how long a client has to send a request, and to take the reply.
+	ClientTimeout time.Duration
+	// MaxMediaSize limits one attachment's media, and MediaQuota the account's, in bytes.
+	MaxMediaSize, MediaQuota int64
 
 	// ScriptTimeout limits one execution of a script.
 	ScriptTimeout time.Duration
@@ -54,7 +70,7 @@ type Config struct {
 	// an unknown option, which Cosmos DB lets pass.
 	StrictScripts bool
 
-	// Now is the clock for _ts and expiry. Signatures and time limits use the real one.
+	// Now is the clock for _ts, expiry and resource tokens. Signatures and time limits use the real one.
 	Now func() time.Time
 	// Logger gets warnings and errors.
 	Logger *slog.Logger
@@ -70,6 +86,11 @@ func Defaults() Config {
 		ScriptMemory:        128 << 20,
 		ScriptWorkers:       min(2*goruntime.GOMAXPROCS(0)+2, maxWorkers),
 		ScriptMaxOperations: 10000,
+		Consistency:         "Session",
+		MaxRequests:         2048,
+		ClientTimeout:       30 * time.Second,
+		MaxMediaSize:        256 << 20,
+		MediaQuota:          2 << 30,
 		Now:                 time.Now,
 		Logger:              slog.Default(),
 	}
@@ -80,11 +101,17 @@ func (c Config) complete() (Config, error) {
 	d := Defaults()
 	c.Addr = cmp.Or(c.Addr, d.Addr)
 	c.DataDir = cmp.Or(c.DataDir, d.DataDir)
-	c.Key = strings.Join(strings.Fields(cmp.Or(c.Key, d.Key)), "") // base64 tools wrap their lines
+	c.Key = cmp.Or(c.Key, d.Key)
 	c.ScriptTimeout = cmp.Or(c.ScriptTimeout, d.ScriptTimeout)
 	c.ScriptMemory = cmp.Or(c.ScriptMemory, d.ScriptMemory)
 	c.ScriptWorkers = cmp.Or(c.ScriptWorkers, d.ScriptWorkers)
 	c.ScriptMaxOperations = cmp.Or(c.ScriptMaxOperations, d.ScriptMaxOperations)
+	c.MaxRequests = cmp.Or(c.MaxRequests, d.MaxRequests)
+	c.ClientTimeout = cmp.Or(c.ClientTimeout, d.ClientTimeout)
+	c.MaxMediaSize = cmp.Or(c.MaxMediaSize, d.MaxMediaSize)
+	c.MediaQuota = cmp.Or(c.MediaQuota, d.MediaQuota)
+	level := cosmos.ConsistencyRank(cmp.Or(c.Consistency, d.Consistency))
+	c.Consistency = cosmos.ConsistencyLevels[max(level, 0)]
 	c.Logger = cmp.Or(c.Logger, d.Logger)
 	if c.Now == nil {
 		c.Now = d.Now
@@ -96,6 +123,12 @@ func (c Config) complete() (Config, error) {
 		return c, errors.New("the script memory must be from 16MiB to 1TiB")
 	case c.ScriptWorkers < 1 || c.ScriptWorkers > maxWorkers:
 		return c, fmt.Errorf("the number of script workers must be from 1 to %d", maxWorkers)
+	case level < 0:
+		return c, fmt.Errorf("the consistency must be one of %s", strings.Join(cosmos.ConsistencyLevels, ", "))
+	case c.MaxRequests < 0 || c.ClientTimeout < 0 || c.MaxMediaSize < 0 || c.MediaQuota < 0:
+		return c, errors.New("the limits on requests, clients' time and media cannot be negative")
+	case (c.TLSCert == "") != (c.TLSKey == ""):
+		return c, errors.New("a TLS certificate and its key must be given together")
 	case c.ScriptMaxOperations < 1:
 		return c, errors.New("the most operations for a script must be at least 1")
 	}
@@ -103,7 +136,11 @@ func (c Config) complete() (Config, error) {
 }
 
 // localOnly reports whether the server must be kept from other machines.
-func (c Config) localOnly() bool { return c.Key == EmulatorKey && !c.AllowDefaultKey }
+func (c Config) localOnly() bool { return c.keys().isPublished() && !c.AllowDefaultKey }
+
+func (c Config) keys() Keys {
+	return Keys{c.Key, c.SecondaryKey, c.ReadOnlyKey, c.SecondaryReadOnlyKey}
+}
 
 // retryFor is how long a transaction is retried: long enough for several attempts of the slowest script.
 func (c Config) retryFor() time.Duration { return max(30*time.Second, 6*c.ScriptTimeout) }

@@ -17,14 +17,15 @@ var layers = [][]string{
 	{"cmd", "bench"},
 	{".", "internal/demo"},
 	{"internal/cosmos", "internal/client"},
-	{"internal/items"},
+	{"internal/items", "internal/access"},
 	{"sprocs", "triggers"},
 	{"internal/scripthost"},
 	{"udf", "internal/query"},
 	{"runtime", "internal/sql"},
 	{"internal/engine"},
 	{"internal/catalog"},
-	{"storage", "internal/auth", "internal/geo", "internal/index", "internal/partition", "internal/patch", "internal/wire"},
+	{"internal/media"},
+	{"storage", "internal/hybridrow", "internal/tlsport", "internal/auth", "internal/geo", "internal/index", "internal/partition", "internal/patch", "internal/wire"},
 	{"internal/fault", "internal/rid", "internal/value"},
 }
 

@@ -2,13 +2,16 @@ package sprocket
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 
+	"github.com/sprocketdb/sprocket/internal/tlsport"
 	"github.com/sprocketdb/sprocket/storage"
 	"github.com/sprocketdb/sprocket/storage/pebblestore"
 )
@@ -34,10 +37,33 @@ func listen(ctx context.Context, config Config) (net.Listener, error) {
 	return listener, err
 }
 
-func endpointOf(listener net.Listener) string {
+func certificateOf(config Config) (tls.Certificate, error) {
+	if config.TLSCert != "" {
+		certificate, err := tls.LoadX509KeyPair(config.TLSCert, config.TLSKey)
+		if err != nil {
+			return certificate, fmt.Errorf("cannot use the TLS certificate and key: %w", err)
+		}
+		return certificate, nil
+	}
+	if config.InMemory || config.Store != nil {
+		config.DataDir = ""
+	}
+	host, _, _ := net.SplitHostPort(config.Addr) // listen has checked it
+	machine, _ := os.Hostname()                  // the certificate does without
+	certificate, err := tlsport.Keep(config.DataDir, time.Now(), host, machine)
+	if err != nil {
+		return certificate, fmt.Errorf("cannot keep a TLS certificate in %s (delete %s there to get a new one): %w", config.DataDir, tlsport.CertificateFile, err)
+	}
+	return certificate, nil
+}
+
+func endpointOf(listener net.Listener, secure bool) string {
 	address := *listener.Addr().(*net.TCPAddr)
 	if address.IP.IsUnspecified() {
 		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	if secure {
+		return "https://" + address.String() + "/"
 	}
 	return "http://" + address.String() + "/"
 }

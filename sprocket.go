@@ -16,40 +16,47 @@ package sprocket
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/labstack/echo/v4"
+	"golang.org/x/net/netutil"
 
-	"github.com/sprocketdb/sprocket/internal/auth"
+	"github.com/sprocketdb/sprocket/internal/access"
 	"github.com/sprocketdb/sprocket/internal/catalog"
 	"github.com/sprocketdb/sprocket/internal/cosmos"
 	"github.com/sprocketdb/sprocket/internal/engine"
 	"github.com/sprocketdb/sprocket/internal/items"
+	"github.com/sprocketdb/sprocket/internal/media"
 	"github.com/sprocketdb/sprocket/internal/query"
+	"github.com/sprocketdb/sprocket/internal/tlsport"
 	"github.com/sprocketdb/sprocket/runtime"
 	"github.com/sprocketdb/sprocket/sprocs"
 	"github.com/sprocketdb/sprocket/storage"
 )
 
 const (
-	headerTimeout = 10 * time.Second
-	idleTimeout   = 10 * time.Minute
-	maxHeaderSize = 64 << 10
+	idleTimeout = 10 * time.Minute
+	// maxConnections is how many may be open. Further ones wait to be accepted.
+	maxConnections = 16384
 )
 
 // Server is a running Sprocket. Its methods are safe for concurrent use.
 type Server struct {
-	config   Config
-	endpoint string
-	store    storage.Store
-	pool     *runtime.Pool
-	http     *http.Server
-	failed   chan error
+	config      Config
+	endpoint    string
+	certificate []byte
+	gate        *access.Gate
+	key         atomic.Pointer[string]
+	store       storage.Store
+	pool        *runtime.Pool
+	http        *http.Server
+	failed      chan error
 
 	stopWork   context.CancelFunc
 	background sync.WaitGroup
@@ -64,9 +71,8 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := auth.ParseKey(config.Key)
-	if err != nil {
-		return nil, fmt.Errorf("the key %w", err)
+	if _, err := config.keys().parse(); err != nil {
+		return nil, err
 	}
 	listener, err := listen(ctx, config)
 	if err != nil {
@@ -77,13 +83,20 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 		_ = listener.Close()
 		return nil, err
 	}
-	s := &Server{config: config, endpoint: endpointOf(listener), store: store, failed: make(chan error, 1)}
-	s.serve(listener, key)
+	certificate, err := certificateOf(config) // only now is the folder ours
+	if err != nil {
+		return nil, errors.Join(err, listener.Close(), store.Close())
+	}
+	s := &Server{
+		config: config, endpoint: endpointOf(listener, config.RequireTLS), certificate: tlsport.PEM(certificate),
+		store: store, failed: make(chan error, 1),
+	}
+	s.serve(tlsport.Listen(netutil.LimitListener(listener, maxConnections), certificate, config.ClientTimeout))
 	return s, nil
 }
 
 // serve wires the parts together and sets them going.
-func (s *Server) serve(listener net.Listener, key *auth.Key) {
+func (s *Server) serve(listener net.Listener) {
 	config := s.config
 	s.pool = runtime.NewPool(runtime.Config{
 		Timeout: config.ScriptTimeout, Memory: config.ScriptMemory, Workers: config.ScriptWorkers,
@@ -93,27 +106,35 @@ func (s *Server) serve(listener net.Listener, key *auth.Key) {
 	definitions := catalog.New(s.store, clock)
 	documents := engine.New(s.store, definitions, clock)
 	queries := query.NewCompiler()
+	library := media.Library{Store: s.store, Now: clock, MaxSize: config.MaxMediaSize, Quota: config.MediaQuota}
+	s.gate = &access.Gate{Catalog: definitions, Engine: documents, Media: library, Now: clock}
+	_ = s.SetKeys(config.keys()) // Start has checked them
 	door := &cosmos.Door{
 		Catalog:    definitions,
 		Items:      items.Service{Engine: documents, Pool: s.pool, Queries: queries},
 		Procedures: sprocs.Executor{Engine: documents, Pool: s.pool, Queries: queries},
-		Keys:       []*auth.Key{key}, LocalOnly: config.localOnly(), Now: time.Now, Log: config.Logger,
+		Gate:       s.gate, LocalOnly: config.localOnly(), RequireTLS: config.RequireTLS, Consistency: config.Consistency,
+		MaxRequests: config.MaxRequests, ClientTimeout: config.ClientTimeout, Log: config.Logger,
 	}
 
 	router := echo.New()
 	probes := []string{http.MethodGet, http.MethodHead}
 	router.Match(probes, "/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
 	router.Match(probes, "/readyz", s.ready)
+	for _, path := range []string{"/certificate.pem", "/_explorer/emulator.pem"} { // the second is where the emulator has it
+		router.Match(probes, path, func(c echo.Context) error { return c.Blob(http.StatusOK, "application/x-pem-file", s.certificate) })
+	}
 	router.RouteNotFound("/*", door.Handle)
 
 	work, stop := context.WithCancel(context.Background())
 	s.stopWork = stop
 	s.http = &http.Server{
 		Handler: router, BaseContext: func(net.Listener) context.Context { return work },
-		ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderSize,
-		ErrorLog: slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
+		ReadTimeout: config.ClientTimeout, IdleTimeout: idleTimeout,
+		MaxHeaderBytes: 4 * cosmos.MaxHeaderSize, // below this, the door refuses with a reply that clients can read
+		ErrorLog:       slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
 	}
-	s.background.Go(func() { documents.Upkeep().Run(work, config.Logger) })
+	s.background.Go(func() { documents.Upkeep(library.Sweep).Run(work, config.Logger) })
 	s.background.Go(func() {
 		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			s.failed <- err
@@ -131,12 +152,12 @@ func (s *Server) ready(c echo.Context) error {
 // Endpoint returns the URL that clients on this machine connect to, with a final slash.
 func (s *Server) Endpoint() string { return s.endpoint }
 
-// Key returns the account's master key.
-func (s *Server) Key() string { return s.config.Key }
+// Certificate returns the server's TLS certificate as PEM, for clients to trust.
+func (s *Server) Certificate() []byte { return slices.Clone(s.certificate) }
 
 // ConnectionString returns the endpoint and the key, as Cosmos DB clients take them.
 func (s *Server) ConnectionString() string {
-	return "AccountEndpoint=" + s.endpoint + ";AccountKey=" + s.config.Key + ";"
+	return "AccountEndpoint=" + s.endpoint + ";AccountKey=" + s.Key() + ";"
 }
 
 // Failed delivers an error if the server stops listening by itself. Shutdown is

@@ -23,6 +23,7 @@ const drainMargin = 10 * time.Second
 func serveCommand() *cobra.Command {
 	config := sprocket.Defaults()
 	var withDemo bool
+	var keyFile string
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the server",
@@ -41,7 +42,7 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-			return serve(cmd.Context(), config, withDemo, cmd.OutOrStdout())
+			return serve(cmd.Context(), config, keyFile, withDemo, cmd.OutOrStdout())
 		},
 	}
 	flags := cmd.Flags()
@@ -51,7 +52,19 @@ func serveCommand() *cobra.Command {
 	flags.BoolVar(&config.InMemory, "in-memory", false, "keep the data in memory only")
 	flags.BoolVar(&withDemo, "demo", false, "load a small application in memory, show it at work, and keep serving")
 	flags.StringVar(&config.Key, "key", "", "master key in base64 (default: the Cosmos DB emulator's, on loopback only)")
+	flags.StringVar(&config.SecondaryKey, "secondary-key", "", "second master key, for use while the first is changed")
+	flags.StringVar(&config.ReadOnlyKey, "read-only-key", "", "key that can only read")
+	flags.StringVar(&config.SecondaryReadOnlyKey, "secondary-read-only-key", "", "second key that can only read")
+	flags.StringVar(&keyFile, "key-file", "", "file with those keys as name=key lines, which may change while the server runs")
 	flags.BoolVar(&config.AllowDefaultKey, "allow-default-key", false, "let other machines in with the emulator's key")
+	flags.StringVar(&config.TLSCert, "tls-cert", "", "PEM file with the TLS certificate (default: a self-signed one, kept with the data)")
+	flags.StringVar(&config.TLSKey, "tls-key", "", "PEM file with that certificate's key")
+	flags.BoolVar(&config.RequireTLS, "require-tls", false, "refuse plain HTTP")
+	flags.StringVar(&config.Consistency, "consistency", config.Consistency, "the account's default consistency level")
+	flags.IntVar(&config.MaxRequests, "max-requests", config.MaxRequests, "most requests in progress at once")
+	flags.DurationVar(&config.ClientTimeout, "client-timeout", config.ClientTimeout, "time for a client to send a request, or to take a reply")
+	flags.Var(size{&config.MaxMediaSize}, "max-media-size", "size limit of one attachment's media")
+	flags.Var(size{&config.MediaQuota}, "media-quota", "size limit of all media")
 	flags.DurationVar(&config.ScriptTimeout, "script-timeout", config.ScriptTimeout, "time limit of one script execution")
 	flags.Var(size{&config.ScriptMemory}, "script-memory", "memory limit of one script execution")
 	flags.IntVar(&config.ScriptWorkers, "script-workers", config.ScriptWorkers, "most scripts that run at once")
@@ -60,7 +73,18 @@ func serveCommand() *cobra.Command {
 	return cmd
 }
 
-func serve(ctx context.Context, config sprocket.Config, withDemo bool, out io.Writer) error {
+func serve(ctx context.Context, config sprocket.Config, keyFile string, withDemo bool, out io.Writer) (err error) {
+	var keys sprocket.Keys
+	if keyFile != "" {
+		if config.Key+config.SecondaryKey+config.ReadOnlyKey+config.SecondaryReadOnlyKey != "" {
+			return errors.New("--key-file cannot go with keys from flags or variables")
+		}
+		if keys, err = readKeyFile(keyFile); err != nil {
+			return err
+		}
+		config.Key, config.SecondaryKey = keys.Primary, keys.Secondary
+		config.ReadOnlyKey, config.SecondaryReadOnlyKey = keys.PrimaryReadOnly, keys.SecondaryReadOnly
+	}
 	running, stopWatching := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stopWatching()
 	server, err := sprocket.Start(running, config)
@@ -68,8 +92,11 @@ func serve(ctx context.Context, config sprocket.Config, withDemo bool, out io.Wr
 		return err
 	}
 	announce(out, server, config)
+	if keyFile != "" {
+		go followKeyFile(running, keyFile, keys, server, config.Logger)
+	}
 	if withDemo {
-		err = demo.Run(running, server.Endpoint(), server.Key(), out)
+		err = demo.Run(running, server.Endpoint(), server.Key(), server.Certificate(), out)
 	}
 	if err == nil {
 		select {

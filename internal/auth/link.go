@@ -45,6 +45,17 @@ func (l Link) Subjects(verb, date, httpDate string) []Subject {
 		s.Type = named[n-2]
 	}
 	s.Link = l.signed(named)
+	if s.Type == "media" && len(named) == 2 {
+		if id, ok := rid.ParseMedia(named[1]); ok {
+			s.Link = strings.ToLower(id.String())
+		}
+	}
+	if s.Type == "operations" && len(named) == 6 { // clients sign for the container, and disagree on the type
+		node, others := s, s
+		node.Type, node.Link = "colls", l.signed(named[:4])
+		others.Type, others.Link = "partitionkey", node.Link
+		return []Subject{node, others, s}
+	}
 	return []Subject{s}
 }
 

@@ -18,6 +18,9 @@ const (
 	maxAhead = 15 * time.Minute
 )
 
+// ResourceType is the Type of a resource token.
+const ResourceType = "resource"
+
 // Credential is a decoded authorization header.
 type Credential struct{ Type, Signature string }
 
@@ -43,7 +46,7 @@ func ParseCredential(header string) (c Credential, err error) {
 	switch {
 	case c.Type == "aad":
 		return c, Unauthorized("Microsoft Entra ID tokens are not supported. Use the account's key.")
-	case c.Type != "master" || c.Signature == "":
+	case c.Type != "master" && c.Type != ResourceType || c.Signature == "":
 		return c, Unauthorized("The authorization header is not the URL-encoding of type=master&ver=1.0&sig=...")
 	}
 	return c, nil

@@ -51,9 +51,10 @@ type scriptName struct {
 }
 
 // Ref names the container by its _rid.
-func (c *Container) Ref() Ref { return refOf(c.RID) }
+func (c *Container) Ref() Ref { return RefOf(c.RID) }
 
-func refOf(container rid.ID) Ref { return Ref{true, parentOf(container).String(), container.String()} }
+// RefOf names the container that has this _rid.
+func RefOf(container rid.ID) Ref { return Ref{true, parentOf(container).String(), container.String()} }
 
 // Script returns one of the container's scripts, or nil.
 func (c *Container) Script(kind Kind, id string, byRID bool) *Script {
@@ -148,9 +149,10 @@ func (c *Container) loadScripts(r storage.Reader) error {
 		for _, resource := range all {
 			script := Draft(kind, resource.Body)
 			c.size += int64(resource.Body.Size(cachedBytes))
+			script.RID = resource.RID.String()
 			script.Link = c.Link + "/" + kind.Segment() + "/" + script.ID
 			c.scripts[scriptName{Step{kind, script.ID}, false}] = script
-			c.scripts[scriptName{Step{kind, resource.RID.String()}, true}] = script
+			c.scripts[scriptName{Step{kind, script.RID}, true}] = script
 		}
 	}
 	return nil
@@ -167,7 +169,7 @@ func (c *Catalog) NeedingUpkeep(ctx context.Context) (refs []Ref, err error) {
 	prefix := upkeepKey("")
 	err = c.store.View(ctx, func(r storage.Reader) error {
 		return r.Scan(storage.Prefix(prefix), func(key, _ []byte) (bool, error) {
-			refs = append(refs, refOf(rid.ID(key[len(prefix):])))
+			refs = append(refs, RefOf(rid.ID(key[len(prefix):])))
 			return true, nil
 		})
 	})

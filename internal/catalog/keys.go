@@ -12,10 +12,11 @@ import (
 //
 //	1 owner kind 'r' number   the resource
 //	1 owner kind 'n' id       its _rid
-//	1 database 0 'v'          the database's version
+//	1 database 0 'v'          the database's version; a user has one too
 //	1 account  0 'b'          the base of database numbers
 //	1 account  0 'u' _rid     a container that needs background work
 //	2 container ...           the container's data, which the engine lays out
+//	3 ...                     media, which package media lays out
 const (
 	catalogSpace = 1
 	dataSpace    = 2

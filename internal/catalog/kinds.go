@@ -3,6 +3,7 @@ package catalog
 import (
 	"math/rand/v2"
 	"net/http"
+	"slices"
 
 	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/rid"
@@ -20,6 +21,9 @@ const (
 	Procedures
 	Triggers
 	Functions
+	Users
+	Permissions
+	Offers
 )
 
 // rules is all that differs between kinds.
@@ -31,31 +35,54 @@ type rules struct {
 	tag      rid.Tag
 	links    []string // the feeds below it, which its definition names
 	required []string // string properties, besides the id
+	most     int      // how many one owner may have, if that is limited
+	renames  bool     // a replace may change the id, and there is an upsert
 	// define checks a definition and fills in its defaults.
 	define func(*change) (value.Value, error)
 }
 
-var kinds = [...]rules{
-	Databases: {
-		noun: "database", segment: "dbs", array: "Databases", ridSize: rid.DatabaseSize,
-		links: []string{"colls", "users"}, define: defineDatabase,
-	},
-	Containers: {
-		noun: "container", segment: "colls", array: "DocumentCollections", ridSize: rid.ContainerSize,
-		links: []string{"docs", "sprocs", "triggers", "udfs", "conflicts"}, define: defineContainer,
-	},
-	Procedures: {
-		noun: "stored procedure", segment: "sprocs", array: "StoredProcedures", ridSize: rid.ChildSize,
-		tag: rid.Procedure, required: []string{"body"}, define: asSent,
-	},
-	Triggers: {
-		noun: "trigger", segment: "triggers", array: "Triggers", ridSize: rid.ChildSize,
-		tag: rid.Trigger, required: []string{"body", "triggerType", "triggerOperation"}, define: defineTrigger,
-	},
-	Functions: {
-		noun: "user defined function", segment: "udfs", array: "UserDefinedFunctions", ridSize: rid.ChildSize,
-		tag: rid.Function, required: []string{"body"}, define: asSent,
-	},
+// kinds is filled in by init, because some of its functions refer back to it.
+var kinds []rules
+
+func init() { kinds = allRules() }
+
+func allRules() []rules {
+	return []rules{
+		Databases: {
+			noun: "database", segment: "dbs", array: "Databases", ridSize: rid.DatabaseSize,
+			links: []string{"colls", "users"}, define: defineDatabase,
+		},
+		Containers: {
+			noun: "container", segment: "colls", array: "DocumentCollections", ridSize: rid.ContainerSize,
+			links: []string{"docs", "sprocs", "triggers", "udfs", "conflicts"}, define: defineContainer,
+		},
+		Procedures: {
+			noun: "stored procedure", segment: "sprocs", array: "StoredProcedures", ridSize: rid.ChildSize,
+			tag: rid.Procedure, most: MaxScripts, required: []string{"body"}, define: asSent,
+		},
+		Triggers: {
+			noun: "trigger", segment: "triggers", array: "Triggers", ridSize: rid.ChildSize,
+			tag: rid.Trigger, most: MaxScripts, required: []string{"body", "triggerType", "triggerOperation"}, define: defineTrigger,
+		},
+		Functions: {
+			noun: "user defined function", segment: "udfs", array: "UserDefinedFunctions", ridSize: rid.ChildSize,
+			tag: rid.Function, most: MaxScripts, required: []string{"body"}, define: asSent,
+		},
+		Users: {
+			noun: "user", segment: "users", array: "Users", ridSize: rid.ContainerSize,
+			links: []string{"permissions"}, renames: true, define: asSent,
+		},
+		Permissions: {
+			noun: "permission", segment: "permissions", array: "Permissions", ridSize: rid.ChildSize,
+			required: []string{"permissionMode", "resource"}, most: MaxPermissions, renames: true, define: definePermission,
+		},
+		Offers: {noun: "offer", segment: "offers", array: "Offers", ridSize: rid.OfferSize, define: defineOffer},
+	}
+}
+
+// KindOf returns the kind that has this name in a path, or 0.
+func KindOf(segment string) Kind {
+	return Kind(max(slices.IndexFunc(kinds, func(r rules) bool { return r.segment == segment }), 0))
 }
 
 func (k Kind) rules() *rules { return &kinds[k] }
@@ -78,8 +105,11 @@ func defineDatabase(ch *change) (value.Value, error) {
 	return ch.Body, nil
 }
 
-// mostNumbers is how many databases, and how many containers, an account can ever make.
-const mostNumbers = 1 << 30
+// An account can ever make so many offers, and so many each of databases, containers and users.
+const (
+	mostOffers  = 1 << 24
+	mostNumbers = 1 << 30
+)
 
 // newRID numbers a resource. Numbers are never used again, since clients notice a
 // recreated container by its _rid.
@@ -91,8 +121,12 @@ func (ch *change) newRID(kind Kind) (rid.ID, error) {
 		return "", err
 	case kind.rules().ridSize == rid.ChildSize:
 		return owner.Child(kind.rules().tag, n), nil
-	case n >= mostNumbers:
+	case n >= mostNumbers || kind == Offers && n >= mostOffers:
 		return "", fault.New(http.StatusForbidden, "This account has made as many of this kind (%s) as it ever can.", kind)
+	case kind == Offers:
+		return account.RID.Below(uint32(n))[1:], nil
+	case kind == Users:
+		return owner.Below(uint32(n)), nil
 	case kind == Containers:
 		return owner.Below(rid.ContainerBit | uint32(n)), nil
 	}

@@ -24,17 +24,22 @@ var account = &Resource{}
 func (r *Resource) Number() uint64 { return numberOf(r.RID) }
 
 func newResource(kind Kind, owner *Resource, id rid.ID, definition, state value.Value, now int64) *Resource {
+	return resourceOf(kind, Stamp(definition, id, owner.Self+kind.Segment()+"/"+id.String()+"/", kind.rules().links, now), state)
+}
+
+// Stamp gives a definition its system properties, with a new etag and a link to each of its feeds.
+func Stamp(definition value.Value, id rid.ID, self string, feeds []string, now int64) value.Value {
 	set := func(name string, to value.Value) {
 		definition = definition.With(name, value.Value{}).With(name, to) // after the user's properties
 	}
 	set("_rid", value.NewString(id.String()))
-	set("_self", value.NewString(owner.Self+kind.Segment()+"/"+id.String()+"/"))
+	set("_self", value.NewString(self))
 	set("_etag", value.NewString(rid.ETag(rid.NewUUID())))
-	for _, link := range kind.rules().links {
+	for _, link := range feeds {
 		set("_"+link, value.NewString(link+"/"))
 	}
 	set("_ts", value.NewInt(now))
-	return resourceOf(kind, definition, state)
+	return definition
 }
 
 func resourceOf(kind Kind, body, state value.Value) *Resource {
@@ -58,7 +63,7 @@ func decode(kind Kind, stored []byte) *Resource {
 // find returns one child of owner, or nil.
 func find(r storage.Reader, owner *Resource, step Step, byRID bool) (*Resource, error) {
 	id, ok := rid.Parse(step.ID, step.Kind.rules().ridSize)
-	if !byRID {
+	if !byRID && step.Kind != Offers {
 		stored, err := r.Get(nameKey(step.Kind, owner.RID, step.ID))
 		if err != nil {
 			return nil, err

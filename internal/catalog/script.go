@@ -6,7 +6,6 @@ import (
 
 	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/value"
-	"github.com/sprocketdb/sprocket/storage"
 )
 
 // MaxScripts is how many scripts of each kind a container may have.
@@ -16,6 +15,7 @@ const MaxScripts = 1000
 type Script struct {
 	Kind   Kind
 	ID     string
+	RID    string
 	Link   string // by names, for messages
 	ETag   string
 	Source string
@@ -60,18 +60,6 @@ func defineTrigger(ch *change) (value.Value, error) {
 	}
 	_, err := oneOf(ch.Body, "triggerOperation", triggerOperations)
 	return ch.Body, err
-}
-
-func (ch *change) checkRoom(kind Kind) error {
-	count := 0
-	err := ch.tx.Scan(storage.Prefix(nameKey(kind, ch.owner().RID, "")), func(_, _ []byte) (bool, error) {
-		count++
-		return true, nil
-	})
-	if err == nil && count >= MaxScripts {
-		err = fault.Forbidden("A container may have at most %d scripts of each kind, and has no room for another %s.", MaxScripts, kind)
-	}
-	return err
 }
 
 // IsScript reports whether resources of this kind hold JavaScript.

@@ -4,6 +4,9 @@ package client
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
+	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -34,6 +37,21 @@ func New(endpoint, key string) (*Client, error) {
 	}
 	transport := &http.Transport{MaxIdleConnsPerHost: idleConnections}
 	return &Client{endpoint: strings.TrimSuffix(endpoint, "/"), key: parsed, http: &http.Client{Transport: transport}}, nil
+}
+
+// Trust makes the client accept this certificate, in PEM, and no other, under any host
+// name. Call it before the first request.
+func (c *Client) Trust(certificate []byte) {
+	block, _ := pem.Decode(certificate)
+	c.http.Transport.(*http.Transport).TLSClientConfig = &tls.Config{
+		InsecureSkipVerify: true, // the comparison below is stricter
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if block == nil || !bytes.Equal(state.PeerCertificates[0].Raw, block.Bytes) {
+				return errors.New("the server's certificate is not the trusted one")
+			}
+			return nil
+		},
+	}
 }
 
 // Close ends the client's idle connections.

@@ -3,6 +3,7 @@ package cosmos
 import (
 	"fmt"
 	"net/http"
+	"strconv"
 
 	"github.com/sprocketdb/sprocket/internal/value"
 )
@@ -18,7 +19,7 @@ const queryEngineConfiguration = `{"maxSqlQueryInputLength":524288,"maxJoinsPerS
 const accountFormat = `{"_self":"","id":"sprocket","_rid":"sprocket","media":"//media/","addresses":"//addresses/","_dbs":"//dbs/",` +
 	`"writableLocations":[{"name":"Local","databaseAccountEndpoint":%[1]s}],` +
 	`"readableLocations":[{"name":"Local","databaseAccountEndpoint":%[1]s}],` +
-	`"enableMultipleWriteLocations":false,"userConsistencyPolicy":{"defaultConsistencyLevel":%[2]q},` +
+	`"enableMultipleWriteLocations":false,"userConsistencyPolicy":{"defaultConsistencyLevel":%[2]q%[4]s},` +
 	`"userReplicationPolicy":{"asyncReplication":false,"minReplicaSetSize":1,"maxReplicasetSize":4},` +
 	`"systemReplicationPolicy":{"minReplicaSetSize":1,"maxReplicasetSize":4},` +
 	`"readPolicy":{"primaryReadCoefficient":1,"secondaryReadCoefficient":1},"queryEngineConfiguration":%[3]q}`
@@ -30,6 +31,16 @@ func (r *request) readAccount() error {
 	if r.TLS != nil {
 		scheme = "https://"
 	}
+	bounds := ""
+	if r.door.Consistency == "BoundedStaleness" {
+		bounds = `,"maxStalenessPrefix":10,"maxIntervalInSeconds":5`
+	}
+	used, err := r.door.Gate.Media.Used(r.Context())
+	if err != nil {
+		return err
+	}
+	r.set("x-ms-media-storage-usage-mb", strconv.FormatInt(used>>20, 10))
+	r.set("x-ms-max-media-storage-usage-mb", strconv.FormatInt(r.door.Gate.Media.Quota>>20, 10))
 	endpoint := value.AppendString(nil, scheme+r.Host+"/")
-	return r.reply(http.StatusOK, fmt.Appendf(nil, accountFormat, endpoint, accountConsistency, queryEngineConfiguration))
+	return r.reply(http.StatusOK, fmt.Appendf(nil, accountFormat, endpoint, r.door.Consistency, queryEngineConfiguration, bounds))
 }

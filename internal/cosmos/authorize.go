@@ -1,27 +1,55 @@
 package cosmos
 
 import (
+	"cmp"
 	"net"
 	"net/netip"
 	"strings"
 
+	"github.com/sprocketdb/sprocket/internal/access"
 	"github.com/sprocketdb/sprocket/internal/auth"
+	"github.com/sprocketdb/sprocket/internal/engine"
 	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/items"
+	"github.com/sprocketdb/sprocket/triggers"
 )
 
-func (r *request) authenticate() error {
+func (r *request) authenticate() (err error) {
+	if r.door.RequireTLS && r.TLS == nil {
+		return fault.Forbidden("This server takes requests over HTTPS only, on the same port.")
+	}
 	if r.door.LocalOnly && !isLocal(r.Host) {
 		return fault.Forbidden("This server has the emulator's published key, so it answers only to localhost, and not to %s. "+
 			"Start it with --key, or with --allow-default-key.", fault.Quote(r.Host))
 	}
-	credential, err := auth.ParseCredential(r.header("Authorization"))
-	if err == nil {
-		_, err = auth.Verify(credential, r.door.Keys, r.door.Now(), r.link.Subjects(r.Method, r.header("X-Ms-Date"), r.header("Date"))...)
-	}
+	r.caller, err = r.door.Gate.Identify(r.Context(), r.header("Authorization"), r.link.Subjects(r.Method, r.header("X-Ms-Date"), r.header("Date")))
 	if err != nil && len(r.link.Segments) == 1 && r.link.Segments[0] == "addresses" {
 		return auth.Unauthorized(gatewayOnly) // such a request is signed for the resource that it asks about
 	}
 	return err
+}
+
+// authorize describes the request to the gate. Every route passes here before its handler.
+func (r *request) authorize(subject access.Subject) error {
+	asked := access.Request{
+		Subject: subject, Link: r.link, Writes: !r.action.reads(), PartitionKeys: []string{r.partitionKey()},
+		RunsScripts: !r.action.reads() && r.triggers() != triggers.Names{} || r.action == post && len(r.link.Segments) == 6 && r.link.Segments[4] == "sprocs",
+	}
+	var undecoded error // the caller hears of it only if it may send a batch at all
+	if r.action == batch {
+		if undecoded = r.decodeBatch(); undecoded == nil && len(r.steps) > 0 {
+			asked.Writes, asked.PartitionKeys = false, nil
+			for _, step := range r.steps {
+				asked.Writes = asked.Writes || step.Operation != items.Read
+				asked.PartitionKeys = append(asked.PartitionKeys, cmp.Or(step.PartitionKey, r.partitionKey()))
+			}
+		}
+	}
+	if r.action == put && r.caller.Reach() < engine.WithinPartition {
+		body, _ := engine.ParseBody(r.body) // the handler refuses one that does not parse
+		asked.NewID = body.Get("id").Str()
+	}
+	return cmp.Or(r.door.Gate.Permit(r.Context(), r.caller, asked), undecoded)
 }
 
 // isLocal reports whether a Host header names this machine, without asking DNS.

@@ -6,6 +6,7 @@ import (
 	"github.com/sprocketdb/sprocket/internal/engine"
 	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/items"
+	"github.com/sprocketdb/sprocket/internal/value"
 	"github.com/sprocketdb/sprocket/sprocs"
 	"github.com/sprocketdb/sprocket/triggers"
 )
@@ -37,6 +38,17 @@ func (r *request) noteLog(log string) {
 	}
 }
 
+// parseWrite reads the body that goes with an operation.
+func parseWrite(operation engine.Operation, body []byte) (value.Value, error) {
+	switch operation {
+	case engine.Delete:
+		return value.Value{}, nil
+	case engine.Patch:
+		return engine.ParseEnvelope(body, envelopeLevels)
+	}
+	return engine.ParseBody(body)
+}
+
 func writeDocument(operation engine.Operation) handler {
 	return func(r *request) error {
 		target, err := r.target()
@@ -45,18 +57,11 @@ func writeDocument(operation engine.Operation) handler {
 		}
 		change := items.Change{PartitionKey: r.partitionKey(), Triggers: r.triggers(), Logging: r.wantsLog()}
 		change.Operation, change.IfMatch = operation, r.header("If-Match")
-		change.Name = engine.Name{ID: r.lastID(), ByRID: r.link.ByRID}
+		change.Name = r.lastName()
 		if change.Directive, err = engine.ParseDirective(r.header("X-Ms-Indexing-Directive")); err != nil {
 			return err
 		}
-		switch operation {
-		case engine.Delete:
-		case engine.Patch:
-			change.Body, err = engine.ParseEnvelope(r.body, envelopeLevels)
-		default:
-			change.Body, err = engine.ParseBody(r.body)
-		}
-		if err != nil {
+		if change.Body, err = parseWrite(operation, r.body); err != nil {
 			return err
 		}
 		out, err := r.door.Items.Write(r.Context(), target, change)

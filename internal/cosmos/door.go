@@ -6,13 +6,16 @@
 package cosmos
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/sprocketdb/sprocket/internal/access"
 	"github.com/sprocketdb/sprocket/internal/auth"
 	"github.com/sprocketdb/sprocket/internal/catalog"
 	"github.com/sprocketdb/sprocket/internal/items"
@@ -22,21 +25,27 @@ import (
 
 // Door serves the protocol. Set every field before the first request.
 type Door struct {
-	Catalog    *catalog.Catalog
-	Items      items.Service
-	Procedures sprocs.Executor
-	Keys       []*auth.Key
+	Catalog     *catalog.Catalog
+	Items       items.Service
+	Procedures  sprocs.Executor
+	Gate        *access.Gate
+	Consistency string // the account's, one of ConsistencyLevels
 	// LocalOnly refuses requests whose Host is not this machine, which keeps web
 	// pages from reaching a server that has a well-known key.
-	LocalOnly bool
-	Now       func() time.Time // for the age of signatures
-	Log       *slog.Logger
+	LocalOnly     bool
+	RequireTLS    bool
+	MaxRequests   int           // in progress
+	ClientTimeout time.Duration // for a client to send a body, or to take a reply
+	Log           *slog.Logger
+
+	requests, bodies atomic.Int64 // in progress
 }
 
 // Handle answers any request.
 func (d *Door) Handle(c echo.Context) error {
 	r := &request{Request: c.Request(), door: d, out: c.Response(), activity: rid.NewUUID().String()}
 	if err := r.serve(); err != nil {
+		r.discardBody()
 		r.fail(err)
 	}
 	return nil
@@ -51,18 +60,23 @@ func (r *request) serve() (err error) {
 	if r.link, err = auth.ParseLink(r.rawPath()); err != nil {
 		return err
 	}
-	if err := r.authenticate(); err != nil {
+	r.action = r.decideAction()
+	if err := cmp.Or(r.checkHeaderSize(), r.authenticate()); err != nil {
+		return err
+	}
+	defer r.dismiss()
+	if err := r.admit(); err != nil {
+		return err
+	}
+	found, err := r.route()
+	if err != nil {
 		return err
 	}
 	if err := r.readBody(); err != nil {
 		return err
 	}
-	handle, err := r.route()
-	if err != nil {
+	if err := cmp.Or(r.authorize(found.subject), r.checkConsistency()); err != nil {
 		return err
 	}
-	if err := r.checkConsistency(); err != nil {
-		return err
-	}
-	return handle(r)
+	return found.handle(r)
 }

@@ -22,7 +22,7 @@ var jsonContentType = []string{"application/json"}
 // set sets a header, spelled as given. Its content must be printable ASCII.
 func (r *request) set(name, content string) { r.out.Header()[name] = []string{content} }
 
-// reply ends the exchange. The body's parts are JSON when joined.
+// reply ends the exchange. The body's parts are JSON when joined, unless a content type is set.
 func (r *request) reply(status int, body ...[]byte) error {
 	r.set("x-ms-activity-id", r.activity)
 	r.set("x-ms-request-charge", cmp.Or(r.charge, engine.BaseCharge).String())
@@ -31,9 +31,12 @@ func (r *request) reply(status int, body ...[]byte) error {
 		size += len(part)
 	}
 	if size > 0 {
-		r.out.Header()["Content-Type"] = jsonContentType
+		if r.out.Header()["Content-Type"] == nil {
+			r.out.Header()["Content-Type"] = jsonContentType
+		}
 		r.set("Content-Length", strconv.Itoa(size))
 	}
+	r.allowTimeToRead()
 	r.out.WriteHeader(status)
 	for _, part := range body {
 		_, _ = r.out.Write(part) // fails only if the client has gone

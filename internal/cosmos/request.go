@@ -1,17 +1,19 @@
 package cosmos
 
 import (
-	"bytes"
-	"io"
+	"cmp"
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
+	"github.com/sprocketdb/sprocket/internal/access"
 	"github.com/sprocketdb/sprocket/internal/auth"
 	"github.com/sprocketdb/sprocket/internal/catalog"
 	"github.com/sprocketdb/sprocket/internal/engine"
 	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/items"
 	"github.com/sprocketdb/sprocket/internal/query"
 	"github.com/sprocketdb/sprocket/internal/value"
 )
@@ -19,9 +21,6 @@ import (
 const (
 	defaultPageSize = 100
 	sqlContentType  = "application/sql"
-	// maxDiscarded is how much of an oversized body is read, so that the client
-	// hears the refusal and not a reset.
-	maxDiscarded = 64 << 20
 	// envelopeLevels is how deep a patch or a query's parameters wrap a value.
 	envelopeLevels = 3
 )
@@ -29,14 +28,17 @@ const (
 // request is one exchange.
 type request struct {
 	*http.Request
-	door     *Door
-	out      http.ResponseWriter
-	activity string
-	link     auth.Link
-	action   action
-	body     []byte
-	charge   engine.Charge
-	linkSize int // of the container's link in the reply's headers
+	door      *Door
+	out       http.ResponseWriter
+	activity  string
+	link      auth.Link
+	action    action
+	caller    access.Caller
+	tokenLife time.Duration
+	steps     []items.Step // of a batch
+	body      []byte
+	charge    engine.Charge
+	linkSize  int // of the container's link in the reply's headers
 }
 
 // header reads a header whose name is given in Go's canonical case.
@@ -62,25 +64,6 @@ func (r *request) rawPath() string {
 	}
 	path, _, _ := strings.Cut(r.RequestURI, "?")
 	return path
-}
-
-func (r *request) readBody() error {
-	if r.ContentLength == 0 {
-		return nil
-	}
-	if r.ContentLength <= engine.MaxBodySize {
-		buffer := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
-		if _, err := buffer.ReadFrom(io.LimitReader(r.Body, engine.MaxBodySize+1)); err != nil {
-			return fault.BadRequest("The request's body could not be read: %v.", err)
-		}
-		if r.body = buffer.Bytes(); len(r.body) <= engine.MaxBodySize {
-			return nil
-		}
-	}
-	if r.ContentLength <= maxDiscarded {
-		_, _ = io.CopyN(io.Discard, r.Body, maxDiscarded) // the answer is the same however this ends
-	}
-	return fault.TooLarge("Request size is too large: the limit is %d bytes.", engine.MaxDocumentSize)
 }
 
 // querySpec returns the query in the body, or the one that reads a whole feed.
@@ -113,8 +96,8 @@ func (r *request) lastID() string { return r.link.Segments[len(r.link.Segments)-
 // target returns the container that the path lies in.
 func (r *request) target() (target engine.Target, err error) {
 	target.Ref = catalog.Ref{ByRID: r.link.ByRID, Database: r.link.Segments[1], Container: r.link.Segments[3]}
-	target.RID = r.header("X-Ms-Cosmos-Intended-Collection-Rid")
-	if r.action == get || r.action == search {
+	target.RID = cmp.Or(r.caller.Container(), r.header("X-Ms-Cosmos-Intended-Collection-Rid"))
+	if r.action.reads() && r.action != plan {
 		target.MinLSN, err = sessionLSN(r.header("X-Ms-Session-Token"))
 	}
 	return target, err

@@ -2,11 +2,17 @@ package cosmos
 
 import (
 	"net/http"
+	"strconv"
+	"strings"
+	"time"
 
+	"github.com/sprocketdb/sprocket/internal/access"
 	"github.com/sprocketdb/sprocket/internal/catalog"
 	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/query"
 	"github.com/sprocketdb/sprocket/internal/sql"
+	"github.com/sprocketdb/sprocket/internal/value"
 )
 
 // keyRequiredFrom is the protocol version from which a container needs a partition key.
@@ -17,9 +23,9 @@ const keyRequiredFrom = "2018-12-31"
 func (r *request) path() (catalog.Path, catalog.Kind) {
 	path, segments := catalog.Path{ByRID: r.link.ByRID}, r.link.Segments
 	for i := 0; i+1 < len(segments); i += 2 {
-		path = path.Child(kindOf[segments[i]], segments[i+1])
+		path = path.Child(catalog.KindOf(segments[i]), segments[i+1])
 	}
-	return path, kindOf[segments[(len(segments)-1)&^1]]
+	return path, catalog.KindOf(segments[(len(segments)-1)&^1])
 }
 
 // visitContainer adds the headers of the container that the path names or lies in.
@@ -41,6 +47,12 @@ func (r *request) visitContainer(fn func(*engine.Collection) error) error {
 // enter prepares a request on the catalog.
 func (r *request) enter() (catalog.Path, catalog.Kind, error) {
 	path, kind := r.path()
+	if kind == catalog.Offers {
+		r.set("x-ms-cosmos-min-throughput", strconv.Itoa(catalog.MinThroughput))
+	}
+	if kind == catalog.Permissions {
+		return path, kind, r.readTokenLife()
+	}
 	if kind.IsScript() {
 		return path, kind, r.visitContainer(nil)
 	}
@@ -59,22 +71,71 @@ func (r *request) readResource() error {
 	if err != nil {
 		return err
 	}
-	return r.replyResource(http.StatusOK, found.ETag, found.Body.JSON())
+	return r.replyResource(http.StatusOK, found.ETag, r.present(found).JSON())
 }
 
+func (r *request) readTokenLife() error {
+	r.tokenLife = access.DefaultTokenLife
+	if text := r.header("X-Ms-Documentdb-Expiry-Seconds"); text != "" {
+		seconds, _ := strconv.ParseInt(text, 10, 32) // what is no number is out of range
+		if r.tokenLife = time.Duration(seconds) * time.Second; r.tokenLife < access.MinTokenLife || r.tokenLife > access.MaxTokenLife {
+			return fault.BadRequest("The header x-ms-documentdb-expiry-seconds is %s, but must be from %.0f to %.0f.",
+				fault.Quote(text), access.MinTokenLife.Seconds(), access.MaxTokenLife.Seconds())
+		}
+	}
+	return nil
+}
+
+// present returns a resource as a client gets it. A permission comes with a new token.
+func (r *request) present(resource *catalog.Resource) value.Value {
+	if resource.Kind != catalog.Permissions {
+		return resource.Body
+	}
+	return resource.Body.With("_token", value.NewString(r.door.Gate.Issue(r.caller, resource, r.tokenLife)))
+}
+
+// offer reads the throughput that a create asks for.
+func (r *request) offer() (value.Value, error) {
+	var given [2]value.Value
+	for i, name := range []string{"X-Ms-Offer-Throughput", "X-Ms-Cosmos-Offer-Autopilot-Settings"} {
+		if text := r.header(name); text != "" {
+			var err error
+			if given[i], err = value.Parse([]byte(text)); err != nil {
+				return value.Value{}, fault.BadRequest("The header %s cannot be read: %v.", strings.ToLower(name), err)
+			}
+		}
+	}
+	if given[0].Defined() && given[1].Defined() {
+		return value.Value{}, fault.BadRequest("A request may ask for a fixed throughput or for autoscale, and not for both.")
+	}
+	return catalog.OfferContent(given[0], given[1]), nil
+}
+
+type saver func(catalog.Path, catalog.Kind, catalog.Input) (saved *catalog.Resource, created bool, err error)
+
 func (r *request) createResource() error {
-	return r.saveResource(http.StatusCreated, func(owner catalog.Path, kind catalog.Kind, in catalog.Input) (*catalog.Resource, error) {
-		return r.door.Catalog.Create(r.Context(), owner, kind, in)
+	return r.saveResource(func(owner catalog.Path, kind catalog.Kind, in catalog.Input) (saved *catalog.Resource, _ bool, err error) {
+		if in.Offer, err = r.offer(); err == nil {
+			saved, err = r.door.Catalog.Create(r.Context(), owner, kind, in)
+		}
+		return saved, true, err
+	})
+}
+
+func (r *request) upsertResource() error {
+	return r.saveResource(func(owner catalog.Path, kind catalog.Kind, in catalog.Input) (*catalog.Resource, bool, error) {
+		return r.door.Catalog.Upsert(r.Context(), owner, kind, in)
 	})
 }
 
 func (r *request) replaceResource() error {
-	return r.saveResource(http.StatusOK, func(path catalog.Path, _ catalog.Kind, in catalog.Input) (*catalog.Resource, error) {
-		return r.door.Catalog.Replace(r.Context(), path, in)
+	return r.saveResource(func(path catalog.Path, _ catalog.Kind, in catalog.Input) (*catalog.Resource, bool, error) {
+		saved, err := r.door.Catalog.Replace(r.Context(), path, in)
+		return saved, false, err
 	})
 }
 
-func (r *request) saveResource(status int, save func(catalog.Path, catalog.Kind, catalog.Input) (*catalog.Resource, error)) error {
+func (r *request) saveResource(save saver) error {
 	path, kind, err := r.enter()
 	if err != nil {
 		return err
@@ -93,14 +154,18 @@ func (r *request) saveResource(status int, save func(catalog.Path, catalog.Kind,
 	if err != nil {
 		return err
 	}
-	saved, err := save(path, kind, in)
+	saved, created, err := save(path, kind, in)
 	if err != nil {
 		return err
+	}
+	status := http.StatusOK
+	if created {
+		status = http.StatusCreated
 	}
 	if warning != "" {
 		r.set("x-sprocket-warning", r.escapeHeader(warning, printable))
 	}
-	return r.replyResource(status, saved.ETag, saved.Body.JSON())
+	return r.replyResource(status, saved.ETag, r.present(saved).JSON())
 }
 
 func (r *request) deleteResource() error {
@@ -123,7 +188,7 @@ func (r *request) queryResources() error {
 	var ownerRID string
 	err = r.door.Catalog.List(r.Context(), owner, kind, func(feed catalog.Feed) (err error) {
 		ownerRID = feed.Owner.RID.String()
-		page, err = r.readPage(query.Resources(feed))
+		page, err = r.readPage(query.Resources(feed, r.present))
 		return err
 	})
 	if err != nil {

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sprocketdb/sprocket/internal/catalog"
+	"github.com/sprocketdb/sprocket/internal/access"
 	"github.com/sprocketdb/sprocket/internal/engine"
 	"github.com/sprocketdb/sprocket/internal/fault"
 )
 
-// action is an HTTP method, or what its headers make of a POST to a feed.
+// action is an HTTP method, or what its headers make of a request to a feed.
 type action string
 
 const (
@@ -27,57 +27,101 @@ const (
 	changes action = "incremental feed"
 )
 
+// reads reports whether an action is known to change nothing.
+func (a action) reads() bool { return a == get || a == plan || a == search || a == changes }
+
 type handler func(*request) error
 
-type actions map[action]handler
+// route is one thing that can be done at a path. Without a subject, no one may do it.
+type route struct {
+	subject access.Subject
+	handle  handler
+}
+
+type actions map[action]route
+
+func (a actions) with(extra action, subject access.Subject, handle handler) actions {
+	a[extra] = route{subject, handle}
+	return a
+}
+
+func about(subject access.Subject, handlers map[action]handler) actions {
+	a := actions{}
+	for name, handle := range handlers {
+		a.with(name, subject, handle)
+	}
+	return a
+}
+
+func catalogFeed(subject access.Subject) actions {
+	return about(subject, map[action]handler{get: (*request).queryResources, search: (*request).queryResources, post: (*request).createResource})
+}
+
+func catalogEntry(subject access.Subject) actions {
+	return about(subject, map[action]handler{get: (*request).readResource, put: (*request).replaceResource, remove: (*request).deleteResource})
+}
 
 const (
-	databasePath  = "dbs/*"
-	containerPath = databasePath + "/colls/*"
+	inContainer = "dbs/*/colls/*/"
+	gatewayOnly = "Sprocket has no direct (TCP) mode. Set the client's connection mode to Gateway."
 )
 
 // routes maps the shape of a path, with * for each id, to what can be done there.
-var routes = func() map[string]actions {
-	table := map[string]actions{
-		"":          {get: (*request).readAccount},
-		"addresses": {get: func(*request) error { return fault.BadRequest(gatewayOnly) }},
+var routes = map[string]actions{
+	"":          {get: {access.Account, (*request).readAccount}},
+	"addresses": {get: {access.Account, func(*request) error { return fault.BadRequest(gatewayOnly) }}},
+	"offers":    about(access.Management, map[action]handler{get: (*request).queryResources, search: (*request).queryResources}),
+	"offers/*":  about(access.Management, map[action]handler{get: (*request).readResource, put: (*request).replaceResource}),
+	"media/*":   about(access.Media, map[action]handler{get: (*request).readMedia, put: (*request).replaceMedia}),
 
-		containerPath + "/docs": {
-			get: (*request).queryDocuments, search: (*request).queryDocuments, plan: (*request).planQuery,
-			post: writeDocument(engine.Create), upsert: writeDocument(engine.Upsert),
-		},
-		containerPath + "/docs/*": {
-			get: (*request).readDocument, put: writeDocument(engine.Replace),
-			patch: writeDocument(engine.Patch), remove: writeDocument(engine.Delete),
-		},
-		containerPath + "/pkranges":  {get: (*request).readKeyRanges, changes: (*request).readKeyRanges},
-		containerPath + "/conflicts": {get: (*request).readConflicts, search: (*request).readConflicts},
-	}
-	for owner, kinds := range map[string][]catalog.Kind{
-		"":                  {catalog.Databases},
-		databasePath + "/":  {catalog.Containers},
-		containerPath + "/": {catalog.Procedures, catalog.Triggers, catalog.Functions},
-	} {
-		for _, kind := range kinds {
-			kindOf[kind.Segment()] = kind
-			table[owner+kind.Segment()] = actions{
-				get: (*request).queryResources, search: (*request).queryResources, post: (*request).createResource,
-			}
-			table[owner+kind.Segment()+"/*"] = actions{
-				get: (*request).readResource, put: (*request).replaceResource, remove: (*request).deleteResource,
-			}
+	"dbs":                         catalogFeed(access.Management),
+	"dbs/*":                       catalogEntry(access.Management),
+	"dbs/*/users":                 catalogFeed(access.Management).with(upsert, access.Management, (*request).upsertResource),
+	"dbs/*/users/*":               catalogEntry(access.Management),
+	"dbs/*/users/*/permissions":   catalogFeed(access.Secrets).with(upsert, access.Secrets, (*request).upsertResource),
+	"dbs/*/users/*/permissions/*": catalogEntry(access.Secrets),
+	"dbs/*/colls":                 catalogFeed(access.Management),
+	"dbs/*/colls/*":               catalogEntry(access.Settings).with(get, access.Definition, (*request).readResource),
+
+	inContainer + "sprocs":     catalogFeed(access.Settings),
+	inContainer + "sprocs/*":   catalogEntry(access.Settings).with(post, access.Documents, (*request).execute),
+	inContainer + "triggers":   catalogFeed(access.Settings),
+	inContainer + "triggers/*": catalogEntry(access.Settings),
+	inContainer + "udfs":       catalogFeed(access.Settings),
+	inContainer + "udfs/*":     catalogEntry(access.Settings),
+	inContainer + "pkranges":   about(access.Definition, map[action]handler{get: (*request).readKeyRanges, changes: (*request).readKeyRanges}),
+	inContainer + "conflicts":  about(access.Settings, map[action]handler{get: (*request).readConflicts, search: (*request).readConflicts}),
+
+	inContainer + "operations/*": {post: {access.Documents, (*request).deletePartition}},
+	inContainer + "docs": about(access.Documents, map[action]handler{
+		get: (*request).queryDocuments, search: (*request).queryDocuments, changes: (*request).readChanges,
+		post: writeDocument(engine.Create), upsert: writeDocument(engine.Upsert), batch: (*request).runBatch,
+	}).with(plan, access.Settings, (*request).planQuery),
+	inContainer + "docs/*": about(access.Documents, map[action]handler{
+		get: (*request).readDocument, put: writeDocument(engine.Replace),
+		patch: writeDocument(engine.Patch), remove: writeDocument(engine.Delete),
+	}),
+	inContainer + "docs/*/attachments": about(access.Documents, map[action]handler{
+		get: (*request).queryAttachments, search: (*request).queryAttachments,
+		post: writeAttachment(engine.Create), upsert: writeAttachment(engine.Upsert),
+	}),
+	inContainer + "docs/*/attachments/*": about(access.Documents, map[action]handler{
+		get: (*request).readAttachment, put: writeAttachment(engine.Replace), remove: writeAttachment(engine.Delete),
+	}),
+}
+
+// Routes returns the actions that the door has at each shape of path.
+func Routes() map[string][]string {
+	all := map[string][]string{}
+	for shape, possible := range routes {
+		for a := range possible {
+			all[shape] = append(all[shape], string(a))
 		}
 	}
-	table[containerPath+"/sprocs/*"][post] = (*request).execute
-	return table
-}()
+	return all
+}
 
-// kindOf maps path segments to the catalog's kinds.
-var kindOf = map[string]catalog.Kind{}
-
-const gatewayOnly = "Sprocket has no direct (TCP) mode. Set the client's connection mode to Gateway."
-
-func (r *request) route() (handler, error) {
+func (r *request) route() (route, error) {
 	shape := make([]byte, 0, 64)
 	for i, segment := range r.link.Segments {
 		if i > 0 {
@@ -90,14 +134,13 @@ func (r *request) route() (handler, error) {
 	}
 	possible := routes[string(shape)]
 	if possible == nil {
-		return nil, fault.BadRequest("Sprocket serves nothing at the path %s.", fault.Quote(r.rawPath()))
+		return route{}, fault.BadRequest("Sprocket serves nothing at the path %s.", fault.Quote(r.rawPath()))
 	}
-	r.action = r.decideAction()
-	switch handle := possible[r.action]; {
-	case handle != nil:
-		return handle, nil
-	case r.action != action(r.Method) && possible[action(r.Method)] != nil:
-		return nil, fault.BadRequest("The %s that this request's headers ask for is not supported at %s.", r.action, shape)
+	switch found, exists := possible[r.action]; {
+	case exists:
+		return found, nil
+	case r.action != action(r.Method) && possible[action(r.Method)].handle != nil:
+		return route{}, fault.BadRequest("The %s that this request's headers ask for is not supported at %s.", r.action, shape)
 	}
 	var allowed []string
 	for _, a := range slices.Sorted(maps.Keys(possible)) {
@@ -106,7 +149,7 @@ func (r *request) route() (handler, error) {
 		}
 	}
 	r.set("Allow", strings.Join(allowed, ", "))
-	return nil, fault.New(http.StatusMethodNotAllowed, "This path takes %s, and not %s.", strings.Join(allowed, ", "), fault.Quote(r.Method))
+	return route{}, fault.New(http.StatusMethodNotAllowed, "This path takes %s, and not %s.", strings.Join(allowed, ", "), fault.Quote(r.Method))
 }
 
 func (r *request) decideAction() action {

@@ -10,22 +10,21 @@ import (
 	"github.com/sprocketdb/sprocket/internal/fault"
 )
 
-// consistencyLevels run from the strongest to the weakest. All are served strongly.
-var consistencyLevels = []string{"Strong", "BoundedStaleness", "Session", "ConsistentPrefix", "Eventual"}
+// ConsistencyLevels run from the strongest to the weakest. All are served strongly.
+var ConsistencyLevels = []string{"Strong", "BoundedStaleness", "Session", "ConsistentPrefix", "Eventual"}
 
-const accountConsistency = "Session"
-
-func consistencyRank(level string) int {
-	return slices.IndexFunc(consistencyLevels, func(known string) bool { return strings.EqualFold(known, level) })
+// ConsistencyRank returns a level's place in ConsistencyLevels, in any letter case, or -1.
+func ConsistencyRank(level string) int {
+	return slices.IndexFunc(ConsistencyLevels, func(known string) bool { return strings.EqualFold(known, level) })
 }
 
 func (r *request) checkConsistency() error {
 	level := r.header("X-Ms-Consistency-Level")
-	if level == "" || consistencyRank(level) >= consistencyRank(accountConsistency) {
+	if level == "" || ConsistencyRank(level) >= ConsistencyRank(r.door.Consistency) {
 		return nil
 	}
 	return fault.BadRequest("The consistency level %s is not the account's or a weaker one: %s.",
-		fault.Quote(level), strings.Join(consistencyLevels[consistencyRank(accountConsistency):], ", "))
+		fault.Quote(level), strings.Join(ConsistencyLevels[ConsistencyRank(r.door.Consistency):], ", "))
 }
 
 // sessionLSN returns the write counter that a session token demands of the only key range.
@@ -66,7 +65,7 @@ func (r *request) wantsUsage() bool { return r.flag("X-Ms-Documentdb-Populatequo
 // reportUsage adds the container's usage, if the client asks for it. The request has
 // had its effect by now, so a failure only leaves the headers out.
 func (r *request) reportUsage(container *catalog.Container) {
-	if !r.wantsUsage() {
+	if !r.wantsUsage() || r.caller.Reach() < engine.WithinContainer {
 		return
 	}
 	var usage engine.Usage

@@ -31,12 +31,13 @@ type tour struct {
 }
 
 // Run loads the bank, and prints what the server answers at each step.
-func Run(ctx context.Context, endpoint, key string, out io.Writer) error {
+func Run(ctx context.Context, endpoint, key string, certificate []byte, out io.Writer) error {
 	c, err := client.New(endpoint, key)
 	if err != nil {
 		return err
 	}
 	defer c.Close()
+	c.Trust(certificate)
 	t := &tour{ctx: ctx, client: c, out: out}
 	t.post("/dbs", `{"id":"bank"}`, http.StatusCreated)
 	t.post("/dbs/bank/colls", `{"id":"accounts","partitionKey":{"paths":["/branch"]}}`, http.StatusCreated)

@@ -12,9 +12,14 @@ const (
 	BaseCharge Charge = 100
 	// ScriptCharge is for starting a stored procedure or trigger.
 	ScriptCharge Charge = 200
+
+	attachCharge Charge = 600
 )
 
-func (c Charge) String() string { return strconv.FormatFloat(float64(c)/100, 'f', -1, 64) }
+// Units returns the charge in request units.
+func (c Charge) Units() float64 { return float64(c) / 100 }
+
+func (c Charge) String() string { return strconv.FormatFloat(c.Units(), 'f', -1, 64) }
 
 // Spend adds to the transaction's charge.
 func (c *Collection) Spend(charge Charge) { c.charge += charge }

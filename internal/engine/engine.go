@@ -120,6 +120,7 @@ type Collection struct {
 	now       time.Time
 	cutoffs   catalog.Cutoffs
 	renewed   catalog.Cutoffs // the earliest countdowns among the versions that it replaces
+	rebuild   []byte          // the record of a rebuild that is under way
 	lsn       uint64
 	lastDrawn uint64
 	charge    Charge
@@ -137,7 +138,11 @@ func (c *Collection) Begin() error {
 // begin confirms the definition in the same round trip as the first read.
 func (c *Collection) begin(keys ...[]byte) ([][]byte, error) {
 	c.begun = true
-	values, err := c.reader.GetMany(append([][]byte{c.VersionKey, c.key(tagSequence, 0)}, keys...)...)
+	all := append([][]byte{c.VersionKey, c.key(tagSequence, 0)}, keys...)
+	if c.IndexGeneration > 0 {
+		all = append(all, c.key(tagRebuild, 0))
+	}
+	values, err := c.reader.GetMany(all...)
 	if err != nil {
 		return nil, err
 	}
@@ -145,6 +150,9 @@ func (c *Collection) begin(keys ...[]byte) ([][]byte, error) {
 		return nil, cmp.Or(err, errStale)
 	}
 	c.lsn = uint64(storage.Count(values[1]))
+	if c.IndexGeneration > 0 {
+		c.rebuild = values[len(values)-1]
+	}
 	c.now = c.engine.clock()
 	if floor := c.Expiry.Floor(); c.now.Unix() < floor {
 		c.now = time.Unix(floor, 0)

@@ -109,7 +109,7 @@ func TestThePurgeFreesEveryKeyAndChangesNoAnswer(t *testing.T) {
 		r.put(`{"id":"d%d"%s}`, n, []string{"", `,"ttl":3`}[n%2])
 	}
 	r.now += 10
-	if got := r.usage(); got != usage || r.keys() == keys {
+	if got := r.usage(); got.Documents != usage.Documents || got.Bytes != usage.Bytes || r.keys() == keys {
 		t.Errorf("before the purge, usage is %v, want %v", got, usage)
 	}
 	r.replaceContainer("") // what has expired is still purged

@@ -104,18 +104,24 @@ func (c *Collection) Unpurged(most int) (map[uint64]bool, error) {
 }
 
 // Usage is what a container holds.
-type Usage struct{ Documents, Bytes int64 }
+type Usage struct {
+	Documents, Bytes int64
+	// IndexBytes is an estimate while documents wait for the purge, and for those that
+	// were written at the very moment when a rebuild reached them.
+	IndexBytes int64
+}
 
 // Usage counts the documents that have not expired.
 func (c *Collection) Usage() (u Usage, err error) {
 	if err := c.Begin(); err != nil {
 		return u, err
 	}
-	counters, err := c.reader.GetMany(c.key(tagCount, 0), c.key(tagBytes, 0))
+	counters, err := c.reader.GetMany(c.key(tagCount, 0), c.key(tagBytes, 0), c.key(tagIndex, 0))
 	if err != nil {
 		return u, err
 	}
-	u = Usage{storage.Count(counters[0]), storage.Count(counters[1])}
+	u = Usage{storage.Count(counters[0]), storage.Count(counters[1]), max(storage.Count(counters[2]), 0)}
+	stored := u.Documents
 	for _, tag := range expiryTags {
 		err := c.scan(c.expired(tag), func(_, size []byte) (bool, error) {
 			u.Documents--
@@ -126,13 +132,16 @@ func (c *Collection) Usage() (u Usage, err error) {
 			return u, err
 		}
 	}
+	if u.Documents < stored || stored == 0 {
+		u.IndexBytes = u.IndexBytes / max(stored, 1) * u.Documents
+	}
 	return u, nil
 }
 
 // String returns the usage as Cosmos DB reports it, with sizes in KiB but for the first, in MiB.
 func (u Usage) String() string {
-	size := (u.Bytes + 1023) >> 10
-	return fmt.Sprintf("documentSize=%d;documentsSize=%d;documentsCount=%d;collectionSize=%d;", size>>10, size, u.Documents, size)
+	size, whole := (u.Bytes+1023)>>10, (u.Bytes+u.IndexBytes+1023)>>10
+	return fmt.Sprintf("documentSize=%d;documentsSize=%d;documentsCount=%d;collectionSize=%d;", size>>10, size, u.Documents, whole)
 }
 
 // Quota is what a container reports as its limits, in the form of a Usage. Clients

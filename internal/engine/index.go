@@ -53,22 +53,28 @@ func (c *Collection) swapIndex(old, d *Document) {
 	}
 	either := cmp.Or(d, old)
 	partitionKey := []byte(c.partitionOf(either))
-	change := func(entry []byte, added bool) {
+	stale := old != nil && old.generation != c.IndexGeneration
+	_, rebuiltUpTo := parseRebuild(c.rebuild)
+	wasCounted, growth := !stale || c.rebuild == nil || old.Address < rebuiltUpTo, 0
+	change := func(entry []byte, was, is bool) {
 		key := binary.BigEndian.AppendUint64(append(c.key(tagIndex, len(entry)+8), entry...), either.Number)
-		if added {
+		if is {
 			c.tx.Put(key, partitionKey, storage.Derived)
+			growth += len(key) + len(partitionKey)
 		} else {
 			c.tx.Delete(key, storage.Derived)
 		}
+		if was && wasCounted {
+			growth -= len(key) + len(partitionKey)
+		}
 	}
 	before, after := c.indexed(old), c.indexed(d)
-	c.Index.Diff(before, after, old != nil && old.generation != c.IndexGeneration, change)
-	if d != nil && !after.Defined() {
-		change(unindexedEntry, true)
+	c.Index.Diff(before, after, stale, change)
+	if was, is := old != nil && !before.Defined(), d != nil && !after.Defined(); was || is {
+		change(unindexedEntry, was, is)
 		c.tx.Put(c.key(tagHasUnindexed, 0), nil, storage.Derived)
-	} else if old != nil && !before.Defined() {
-		change(unindexedEntry, false)
 	}
+	c.tx.Add(c.key(tagIndex, 0), int64(growth))
 }
 
 // IndexState is what a query must know before it uses the index.
@@ -83,15 +89,11 @@ func (c *Collection) IndexState() (IndexState, error) {
 	if err := c.Begin(); err != nil || c.Index == nil {
 		return IndexState{}, err
 	}
-	keys := [][]byte{c.key(tagCount, 0), c.key(tagHasUnindexed, 0)}
-	if c.IndexGeneration > 0 {
-		keys = append(keys, c.key(tagRebuild, 0))
-	}
-	values, err := c.reader.GetMany(keys...)
+	values, err := c.reader.GetMany(c.key(tagCount, 0), c.key(tagHasUnindexed, 0))
 	if err != nil {
 		return IndexState{}, err
 	}
-	return IndexState{Ready: c.IndexGeneration == 0 || values[2] == nil, HasUnindexed: values[1] != nil, Stored: storage.Count(values[0])}, nil
+	return IndexState{Ready: c.rebuild == nil, HasUnindexed: values[1] != nil, Stored: storage.Count(values[0])}, nil
 }
 
 // Entries visits a range of the index, which lists expired documents too. Each entry

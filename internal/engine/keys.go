@@ -10,16 +10,18 @@ import (
 // is a document's effective partition key followed by its id, so a partition's
 // documents lie together.
 const (
-	tagDocument = 'd' // address -> header and JSON
-	tagNumber   = 'n' // document number -> address
-	tagUnique   = 'u' // partition key, constraint, digest of the values -> id
-	tagWritten  = 'w' // _ts, document number -> size; for documents that follow the default TTL
-	tagDue      = 'x' // _ts + ttl, document number -> size; for documents with their own
-	tagSequence = 'S' // counts writes
-	tagCount    = 'C' // counts documents, expired ones included
-	tagBytes    = 'B' // adds up their sizes
+	tagDocument   = 'd' // address -> header and JSON
+	tagNumber     = 'n' // document number -> address
+	tagUnique     = 'u' // partition key, constraint, digest of the values -> id
+	tagWritten    = 'w' // _ts, document number -> size; for documents that follow the default TTL
+	tagDue        = 'x' // _ts + ttl, document number -> size; for documents with their own
+	tagFeed       = 'f' // number of a document's last write -> _ts, address
+	tagAttachment = 'a' // document number, ...; see attachments.go
+	tagSequence   = 'S' // counts writes
+	tagCount      = 'C' // counts documents, expired ones included
+	tagBytes      = 'B' // adds up their sizes
 
-	tagIndex        = catalog.IndexTag   // list, value's key, document number -> partition key
+	tagIndex        = catalog.IndexTag   // list, value's key, document number -> partition key; alone, it counts their bytes
 	tagRebuild      = catalog.RebuildTag // the progress of a rebuild
 	tagHasUnindexed = 'U'                // exists once a document has been left out of the index
 )

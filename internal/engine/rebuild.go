@@ -27,9 +27,8 @@ func (c *Collection) IndexProgress() (int, error) {
 	if err != nil || c.Index == nil || state.Ready || state.Stored == 0 {
 		return 100, err
 	}
-	record, err := c.get(c.key(tagRebuild, 0))
-	done, _ := parseRebuild(record)
-	return int(min(100*done/state.Stored, 99)), err
+	done, _ := parseRebuild(c.rebuild)
+	return int(min(100*done/state.Stored, 99)), nil
 }
 
 // rebuild indexes one batch of documents, and reports whether more are left.
@@ -42,15 +41,11 @@ func (u *Upkeep) rebuild(ctx context.Context, container catalog.Ref) (more bool,
 }
 
 func (c *Collection) rebuildBatch() (more bool, err error) {
-	if c.IndexGeneration == 0 {
-		return false, nil
-	}
-	recordKey := c.key(tagRebuild, 0)
-	record, err := c.get(recordKey)
-	if record == nil {
+	if err := c.Begin(); err != nil || c.rebuild == nil {
 		return false, err
 	}
-	done, next := parseRebuild(record)
+	recordKey := c.key(tagRebuild, 0)
+	done, next := parseRebuild(c.rebuild)
 	var batch []*Document
 	size := 0
 	rest := storage.Range{Start: c.documentKey(next), End: c.documentKey(partition.Everything.End)}

@@ -28,6 +28,7 @@ const (
 // indexes. One goroutine may use it at a time.
 type Upkeep struct {
 	engine  *Engine
+	chores  []func(context.Context) error
 	cursors map[purgeList][]byte
 	since   time.Time
 }
@@ -37,8 +38,10 @@ type purgeList struct {
 	tag       byte
 }
 
-// Upkeep returns a worker that has not started.
-func (e *Engine) Upkeep() *Upkeep { return &Upkeep{engine: e} }
+// Upkeep returns a worker that has not started. It also does the given chores, about once a minute.
+func (e *Engine) Upkeep(chores ...func(context.Context) error) *Upkeep {
+	return &Upkeep{engine: e, chores: chores}
+}
 
 // Run works until ctx ends. It rests at least as long as it works, and holds no
 // lock, so requests come first.
@@ -62,10 +65,13 @@ func (u *Upkeep) Run(ctx context.Context, log *slog.Logger) {
 
 // Step does one batch of work for each container, and reports whether more is waiting.
 func (u *Upkeep) Step(ctx context.Context) (more bool, err error) {
+	refs, err := u.engine.catalog.NeedingUpkeep(ctx)
 	if now := u.engine.clock(); now.Sub(u.since) > cursorLife {
 		u.cursors, u.since = map[purgeList][]byte{}, now
+		for _, chore := range u.chores {
+			err = errors.Join(err, chore(ctx))
+		}
 	}
-	refs, err := u.engine.catalog.NeedingUpkeep(ctx)
 	note := func(unfinished bool, failure error) {
 		if more = more || unfinished; !fault.Is(failure, http.StatusNotFound) { // dropped meanwhile
 			err = errors.Join(err, failure)

@@ -127,8 +127,7 @@ func (c *Collection) delete(w *Write) error {
 	}
 	c.draw()
 	c.Spend(createCharge(old))
-	c.swap(old, nil, nil)
-	return nil
+	return c.erase(old)
 }
 
 func (c *Collection) put(w *Write, body value.Value) (Result, error) {
@@ -208,10 +207,15 @@ func (c *Collection) predecessor(w *Write, d *Document) (old *Document, err erro
 func (c *Collection) occupant(address string) (*Document, error) {
 	d, err := c.stored(address)
 	if d != nil && c.live(d) == nil {
-		c.swap(d, nil, nil)
-		return nil, nil
+		return nil, c.erase(d)
 	}
 	return d, err
+}
+
+// erase removes a document with its attachments.
+func (c *Collection) erase(d *Document) error {
+	c.swap(d, nil, nil)
+	return c.dropAttachments(d)
 }
 
 // draw counts a write, and returns a placeholder for its number.
@@ -245,4 +249,25 @@ func (c *Collection) swap(old, d *Document, stored []byte) {
 	c.swapUniqueKeys(old, d)
 	c.swapExpiry(old, d)
 	c.swapIndex(old, d)
+	c.swapFeed(old, d)
+}
+
+// DeleteSome deletes a batch of the documents in scope, and returns the part of the scope that is left.
+func (c *Collection) DeleteSome(scope partition.Scope) (rest partition.Scope, err error) {
+	var batch []*Document
+	size := 0
+	rest = partition.Scope{Start: scope.End, End: scope.End}
+	err = c.Scan(scope, func(d *Document) (bool, error) {
+		if len(batch) == upkeepBatch || size >= upkeepBatchBytes {
+			rest.Start = d.Address
+			return false, nil
+		}
+		batch, size = append(batch, d), size+len(d.JSON)
+		return true, nil
+	})
+	for i := 0; i < len(batch) && err == nil; i++ {
+		c.draw()
+		err = c.erase(batch[i])
+	}
+	return rest, err
 }

@@ -99,7 +99,7 @@ func (p *Policy) collect(document value.Value, members []value.Member) [][]byte 
 // Diff calls change for each entry that only one of two versions of a document has.
 // Either may be undefined. If the old version's entries may never have been written,
 // set all, and each of the new version's is added.
-func (p *Policy) Diff(old, updated value.Value, all bool, change func(entry []byte, added bool)) {
+func (p *Policy) Diff(old, updated value.Value, all bool, change func(entry []byte, was, is bool)) {
 	oldMembers, newMembers := membersOf(old), membersOf(updated)
 	if !all {
 		oldMembers, newMembers = withoutShared(oldMembers, newMembers)
@@ -107,12 +107,12 @@ func (p *Policy) Diff(old, updated value.Value, all bool, change func(entry []by
 	before, after := p.collect(old, oldMembers), p.collect(updated, newMembers)
 	for _, entry := range before {
 		if _, stays := slices.BinarySearchFunc(after, entry, bytes.Compare); !stays {
-			change(entry, false)
+			change(entry, true, false)
 		}
 	}
 	for _, entry := range after {
 		if _, had := slices.BinarySearchFunc(before, entry, bytes.Compare); all || !had {
-			change(entry, true)
+			change(entry, had, true)
 		}
 	}
 }

@@ -51,6 +51,17 @@ func (d Definition) Of(document value.Value) (Key, error) {
 	return Key(key), nil
 }
 
+// Header returns a document's key as clients send it.
+func (d Definition) Header(document value.Value) string {
+	levels := make([]value.Value, len(d.Paths))
+	for i, path := range d.Paths {
+		if levels[i] = document.At(path...); d.Single || !levels[i].Defined() {
+			levels[i] = value.NewObject()
+		}
+	}
+	return value.NewArray(levels...).String()
+}
+
 // Parse reads a whole key from the JSON array that clients send. Empty text
 // means that they sent none.
 func (d Definition) Parse(text string) (Key, error) {

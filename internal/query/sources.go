@@ -15,10 +15,10 @@ import (
 // Numbered visits resources in the order of their numbers, from a number on.
 type Numbered func(from uint64, visit func(number uint64, body value.Value) (more bool, err error)) error
 
-// Resources returns one of the catalog's feeds.
-func Resources(feed catalog.Feed) Numbered {
+// Resources returns one of the catalog's feeds, with each resource as present gives it.
+func Resources(feed catalog.Feed, present func(*catalog.Resource) value.Value) Numbered {
 	return func(from uint64, visit func(uint64, value.Value) (bool, error)) error {
-		return feed.Scan(from, func(r *catalog.Resource) (bool, error) { return visit(r.Number(), r.Body) })
+		return feed.Scan(from, func(r *catalog.Resource) (bool, error) { return visit(r.Number(), present(r)) })
 	}
 }
 

@@ -49,7 +49,19 @@ func Parse(text string, size int) (ID, bool) {
 		return "", false
 	}
 	raw, err := encoding.DecodeString(text)
-	return ID(raw), err == nil && len(raw) == size
+	if err != nil || len(raw) != size {
+		return "", false
+	}
+	return ID(raw), true
+}
+
+// ParseMedia reads the id of media: an attachment's, perhaps with more bytes after it.
+func ParseMedia(text string) (ID, bool) {
+	raw, err := encoding.DecodeString(text)
+	if err != nil || len(raw) < AttachmentSize {
+		return "", false
+	}
+	return ID(raw[:AttachmentSize]), true
 }
 
 // String returns the text form.

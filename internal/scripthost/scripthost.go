@@ -13,6 +13,7 @@ import (
 	"github.com/sprocketdb/sprocket/internal/partition"
 	"github.com/sprocketdb/sprocket/internal/query"
 	"github.com/sprocketdb/sprocket/internal/rid"
+	"github.com/sprocketdb/sprocket/internal/sql"
 	"github.com/sprocketdb/sprocket/internal/value"
 	"github.com/sprocketdb/sprocket/internal/wire"
 	"github.com/sprocketdb/sprocket/runtime"
@@ -75,7 +76,7 @@ var operations = map[wire.Verb]engine.Operation{
 
 func (h *Host) do(ctx context.Context, op *wire.Op) (wire.Result, error) {
 	if op.Attachments {
-		return wire.Result{}, fault.BadRequest("Attachments are not supported.")
+		return h.attachments(ctx, op)
 	}
 	switch op.Verb {
 	case wire.Read:
@@ -83,10 +84,7 @@ func (h *Host) do(ctx context.Context, op *wire.Op) (wire.Result, error) {
 		if err != nil {
 			return wire.Result{}, err
 		}
-		if op.ETag != "" && op.ETag == d.ETag() {
-			return wire.Result{Status: http.StatusNotModified}, nil
-		}
-		return wire.Result{Status: http.StatusOK, Body: d.JSON}, nil
+		return readResult(op, d.ETag(), d.JSON), nil
 	case wire.Feed, wire.Query:
 		return h.query(ctx, op)
 	case wire.Scan:
@@ -125,13 +123,7 @@ func parseBody(op *wire.Op) (value.Value, error) {
 }
 
 func (h *Host) query(ctx context.Context, op *wire.Op) (result wire.Result, err error) {
-	spec := query.All
-	if op.Verb == wire.Query {
-		if spec, err = engine.ParseBody(op.Body); err != nil {
-			return result, err
-		}
-	}
-	statement, err := h.Queries.Prepare(h.Collection.Container, spec)
+	statement, err := h.prepare(h.Collection.Container, op)
 	if err != nil {
 		return result, err
 	}
@@ -139,9 +131,33 @@ func (h *Host) query(ctx context.Context, op *wire.Op) (result wire.Result, err 
 	if err != nil {
 		return result, err
 	}
-	page, err := statement.Run(ctx, h.Collection, h.Key.Scope(), functions,
-		query.Paging{MaxRows: op.PageSize, Continuation: op.Continuation, Time: h.Session.PageTime()})
-	return wire.Result{Status: http.StatusOK, Body: page.Rows, Continuation: page.Continuation}, err
+	page, err := statement.Run(ctx, h.Collection, h.Key.Scope(), functions, h.paging(op))
+	return pageResult(page), err
+}
+
+func (h *Host) prepare(container *catalog.Container, op *wire.Op) (_ query.Statement, err error) {
+	spec := query.All
+	if op.Verb == wire.Query {
+		if spec, err = engine.ParseBody(op.Body); err != nil {
+			return query.Statement{}, err
+		}
+	}
+	return h.Queries.Prepare(container, spec)
+}
+
+func (h *Host) paging(op *wire.Op) query.Paging {
+	return query.Paging{MaxRows: op.PageSize, Continuation: op.Continuation, Time: h.Session.PageTime()}
+}
+
+func pageResult(page sql.Page) wire.Result {
+	return wire.Result{Status: http.StatusOK, Body: page.Rows, Continuation: page.Continuation}
+}
+
+func readResult(op *wire.Op, etag string, body []byte) wire.Result {
+	if op.ETag == etag {
+		return wire.Result{Status: http.StatusNotModified}
+	}
+	return wire.Result{Status: http.StatusOK, Body: body}
 }
 
 // scan feeds a query in JavaScript, which runs in the worker.

@@ -11,11 +11,13 @@
   }
   remember([""], "", 0);
   const exec = RegExp.prototype.exec;
+  /** @param {string} text */
   RegExp.prototype.exec = function (text) {
     const match = exec.call(this, text);
     if (match) remember(match, match.input, match.index);
     return match;
   };
+  /** @param {string} text */
   RegExp.prototype.test = function (text) {
     return this.exec(text) !== null;
   };

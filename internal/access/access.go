@@ -1,0 +1,130 @@
+// Package access decides who a caller is and what it may do. It is the only place
+// that does, and what it does not allow by name, it refuses.
+package access
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/sprocketdb/sprocket/internal/auth"
+	"github.com/sprocketdb/sprocket/internal/catalog"
+	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/media"
+)
+
+// How long a resource token may last.
+const (
+	DefaultTokenLife = time.Hour
+	MinTokenLife     = 10 * time.Minute
+	MaxTokenLife     = 24 * time.Hour
+)
+
+// Keys are an account's keys.
+type Keys struct{ Master, ReadOnly []*auth.Key }
+
+// Gate is safe for concurrent use. Call SetKeys before anything else.
+type Gate struct {
+	Catalog *catalog.Catalog
+	Engine  *engine.Engine
+	Media   media.Library
+	Now     func() time.Time // for tokens; signatures go by the real time
+
+	keys atomic.Pointer[keyring]
+}
+
+type keyring struct{ master, all []*auth.Key }
+
+// SetKeys changes the keys, from the next request on.
+func (g *Gate) SetKeys(keys Keys) {
+	g.keys.Store(&keyring{keys.Master, slices.Concat(keys.Master, keys.ReadOnly)})
+}
+
+// Caller is whoever sent a request. The zero Caller may do nothing.
+type Caller struct {
+	master   *auth.Key
+	readOnly bool
+	grant    *catalog.Grant
+}
+
+// Identify checks an authorization header. subjects are what a signature may be for.
+func (g *Gate) Identify(ctx context.Context, header string, subjects []auth.Subject) (Caller, error) {
+	credential, err := auth.ParseCredential(header)
+	if err != nil {
+		return Caller{}, err
+	}
+	keys := g.keys.Load()
+	if credential.Type == auth.ResourceType {
+		return g.identifyToken(ctx, credential, keys.master)
+	}
+	key, err := auth.Verify(credential, keys.all, time.Now(), subjects...)
+	switch {
+	case err != nil:
+		return Caller{}, err
+	case slices.Contains(keys.master, key):
+		return Caller{master: key}, nil
+	}
+	return Caller{readOnly: true}, nil
+}
+
+// identifyToken reads the permission afresh, so that a change counts from the next request on.
+func (g *Gate) identifyToken(ctx context.Context, credential auth.Credential, keys []*auth.Key) (Caller, error) {
+	token, err := auth.OpenToken(credential, keys)
+	if err != nil {
+		return Caller{}, err
+	}
+	if !g.Now().Before(token.Expires) {
+		return Caller{}, fault.Forbidden("The resource token expired at %s.", token.Expires.UTC().Format(time.RFC3339))
+	}
+	permission, err := g.Catalog.Permission(ctx, token.Permission)
+	if err != nil {
+		return Caller{}, err
+	}
+	if permission == nil {
+		return Caller{}, fault.Forbidden("The resource token's permission, or its user, has been deleted.")
+	}
+	grant := permission.Grant()
+	if reachOf(grant) != token.Reach {
+		return Caller{}, fault.Forbidden("The resource token's permission now names another resource or partition key.")
+	}
+	grant.All = grant.All && token.All
+	return Caller{grant: &grant}, nil
+}
+
+func reachOf(g catalog.Grant) [16]byte {
+	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", string(g.Container), g.Below, g.PartitionKey))
+	return [16]byte(digest[:])
+}
+
+// Issue returns a new token for a permission. The caller must hold a master key.
+func (g *Gate) Issue(caller Caller, permission *catalog.Resource, life time.Duration) string {
+	grant := permission.Grant()
+	return caller.master.Issue(auth.Token{Permission: permission.RID, Expires: g.Now().Add(life), All: grant.All, Reach: reachOf(grant)})
+}
+
+// Container returns the _rid to which a caller is bound, or "". A request must insist on it.
+func (c Caller) Container() string {
+	if c.grant == nil {
+		return ""
+	}
+	return c.grant.Container.String()
+}
+
+// Reach returns how much of the account a caller can read in full.
+func (c Caller) Reach() engine.Reach {
+	switch {
+	case c.master != nil || c.readOnly:
+		return engine.WithinAccount
+	case c.grant == nil || len(c.grant.Below) > 2:
+		return engine.WithinAttachment
+	case len(c.grant.Below) > 0:
+		return engine.WithinDocument
+	case c.grant.PartitionKey != "":
+		return engine.WithinPartition
+	}
+	return engine.WithinContainer
+}

@@ -1,0 +1,84 @@
+package catalog
+
+import (
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/rid"
+	"github.com/sprocketdb/sprocket/internal/value"
+	"github.com/sprocketdb/sprocket/storage"
+)
+
+// The least throughput, in request units a second. It is also a container's default.
+const (
+	MinThroughput     = 400
+	minAutoscaleLimit = 1000
+)
+
+const autoscaleSettings = "offerAutopilotSettings"
+
+// defineContent checks an offer's content. An autoscale offer rests at a tenth of its maximum.
+func defineContent(content value.Value) (value.Value, error) {
+	name, given, least := "offerThroughput", content.Get("offerThroughput"), int64(MinThroughput)
+	settings := content.Get(autoscaleSettings)
+	if !isAbsent(settings) {
+		name, given, least = "maxThroughput", settings.Get("maxThroughput"), minAutoscaleLimit
+	}
+	units, whole := given.Int()
+	if !whole || units < least {
+		return content, fault.BadRequest("The %s is %s, but must be a whole number from %d.", name, fault.Clip(given.String(), 100), least)
+	}
+	if !isAbsent(settings) {
+		content = content.With("offerThroughput", value.NewInt(units/10))
+	}
+	return content, nil
+}
+
+// OfferContent returns the content of an offer with a fixed throughput, or with autoscale settings.
+func OfferContent(throughput, settings value.Value) value.Value {
+	if !throughput.Defined() && !settings.Defined() {
+		return value.Value{}
+	}
+	return value.NewObject(value.Member{Name: "offerThroughput", Value: throughput}, value.Member{Name: autoscaleSettings, Value: settings})
+}
+
+// defineOffer lets a replace change the content alone.
+func defineOffer(ch *change) (value.Value, error) {
+	content, err := defineContent(ch.Body.Get("content"))
+	return ch.old.Body.With("content", content), err
+}
+
+// addOffer gives a new database or container the offer that it asks for. A container
+// that asks for none shares its database's, or else gets the least.
+func (ch *change) addOffer(owner *Resource) error {
+	content := ch.Offer
+	if !content.Defined() && owner.Kind == Containers && !ch.owner().state.Get("offer").Defined() {
+		content = OfferContent(value.NewInt(MinThroughput), value.Value{})
+	}
+	if !content.Defined() {
+		return nil
+	}
+	content, err := defineContent(content)
+	if err != nil {
+		return err
+	}
+	id, err := ch.newRID(Offers)
+	if err != nil {
+		return err
+	}
+	offer := newResource(Offers, account, id, value.NewObject(
+		text("id", id.String()), text("offerVersion", "V2"), text("offerType", "Invalid"),
+		text("resource", owner.Self), text("offerResourceId", owner.RID.String()), value.Member{Name: "content", Value: content},
+	), value.Value{}, ch.now)
+	ch.tx.Put(recordKey(Offers, id), offer.encode(), 0)
+	owner.state = owner.state.With("offer", value.NewString(id.String()))
+	return nil
+}
+
+func text(name, content string) value.Member {
+	return value.Member{Name: name, Value: value.NewString(content)}
+}
+
+func dropOffer(tx storage.Txn, owner *Resource) {
+	if id, has := rid.Parse(owner.state.Get("offer").Str(), rid.OfferSize); has {
+		tx.Delete(recordKey(Offers, id), 0)
+	}
+}

@@ -1,0 +1,162 @@
+package items
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/partition"
+	"github.com/sprocketdb/sprocket/runtime"
+)
+
+// Limits on a batch or bulk request.
+const (
+	MaxBatchSize = 100
+	// MaxBatchReply is how many bytes of documents it may answer with before further operations are refused.
+	MaxBatchReply = 8 << 20
+)
+
+// subReplyTooLarge tells the .NET client to send an operation again in a later request.
+const subReplyTooLarge = 3402
+
+// Read is the operation of a Step that only reads.
+const Read engine.Operation = "Read"
+
+// Step is one operation of a batch.
+type Step struct {
+	engine.Write // but for its Key, Edit and Hooks; a patch is its Body
+	PartitionKey string
+	IfNoneMatch  string
+	Minimal      bool  // a write answers with no document
+	Invalid      error // if set, the step fails with it
+}
+
+// Batch is operations that share one transaction.
+type Batch struct {
+	PartitionKey string // of the steps that name none
+	Steps        []Step
+	// Atomic undoes all steps if one fails. Otherwise each stands alone.
+	Atomic          bool
+	ContinueOnError bool
+}
+
+// StepResult is the outcome of a Step.
+type StepResult struct {
+	Status, Substatus int
+	Charge            engine.Charge
+	ETag              string
+	Body              []byte
+	Message           string // of a failure
+}
+
+var errUndone = errors.New("the batch was undone")
+
+// Batch runs a batch or bulk request, and returns a result for each step.
+func (s Service) Batch(ctx context.Context, target engine.Target, batch Batch) (results []StepResult, receipt engine.Receipt, err error) {
+	if len(batch.Steps) == 0 || len(batch.Steps) > MaxBatchSize {
+		return nil, receipt, fault.BadRequest("A batch must have 1 to %d operations, and this one has %d.", MaxBatchSize, len(batch.Steps))
+	}
+	receipt, err = s.Engine.Update(ctx, target, func(c *engine.Collection) error {
+		keys, err := batch.keys(c)
+		if err != nil {
+			return err
+		}
+		session := s.Pool.Session(ctx)
+		defer session.Close()
+		results = make([]StepResult, len(keys))
+		size := 0
+		for i, step := range batch.Steps {
+			if step.Key = keys[i]; size > MaxBatchReply {
+				step.Invalid = fault.TooLarge("The reply has reached its limit of %d bytes.", MaxBatchReply).Sub(subReplyTooLarge)
+			}
+			if results[i], err = runStep(ctx, c, session, step); err != nil {
+				return err
+			}
+			if size += len(results[i].Body); results[i].Status < http.StatusBadRequest || batch.ContinueOnError && !batch.Atomic {
+				continue
+			}
+			for other := range results {
+				if other > i || other < i && batch.Atomic {
+					results[other] = StepResult{Status: http.StatusFailedDependency, Charge: results[other].Charge}
+				}
+			}
+			if batch.Atomic {
+				return errUndone
+			}
+			break
+		}
+		return nil
+	})
+	if errors.Is(err, errUndone) {
+		err = nil
+	}
+	return results, receipt, err
+}
+
+// keys returns each step's partition key. In a bulk request a bad one fails its step alone.
+func (b Batch) keys(c *engine.Collection) (keys []partition.Key, err error) {
+	var shared partition.Key
+	if b.Atomic || b.PartitionKey != "" {
+		if shared, err = c.PartitionKey.Parse(b.PartitionKey); err != nil {
+			return nil, err
+		}
+	}
+	for i, step := range b.Steps {
+		key, err := c.PartitionKey.Parse(cmp.Or(step.PartitionKey, b.PartitionKey))
+		if shared != "" && key != shared {
+			return nil, fault.BadRequest("The partition key of operation %d differs from the request's.", i+1).Sub(fault.SubPartitionKeyMismatch)
+		}
+		keys, b.Steps[i].Invalid = append(keys, key), cmp.Or(step.Invalid, err)
+	}
+	return keys, nil
+}
+
+// runStep returns an error only if the transaction cannot go on.
+func runStep(ctx context.Context, c *engine.Collection, session *runtime.Session, step Step) (StepResult, error) {
+	spent, err := c.Spent(), step.Invalid
+	var done engine.Result
+	switch {
+	case err != nil:
+	case step.Operation == Read:
+		if done.Document, err = c.Read(step.Key, step.Name); err == nil {
+			if done.Status = http.StatusNotModified; step.IfNoneMatch != done.Document.ETag() {
+				done.Status, done.Reply = http.StatusOK, done.Document.JSON
+			}
+		}
+	default:
+		if done, err = apply(ctx, c, session, step.Write); step.Minimal {
+			done.Reply = nil
+		}
+	}
+	result := StepResult{Status: done.Status, Body: done.Reply, Charge: c.Spent() - spent}
+	if refusal := fault.As(err); refusal != nil && refusal.Status < http.StatusInternalServerError {
+		return StepResult{Status: refusal.Status, Substatus: refusal.Substatus, Charge: result.Charge, Message: refusal.Message}, nil
+	}
+	if done.Document != nil {
+		result.ETag = done.Document.ETag()
+	}
+	return result, err
+}
+
+// DeletePartition deletes all documents of one partition key. It takes many short
+// transactions, so others may see a part of them gone, and after a failure it can be
+// called again.
+func (s Service) DeletePartition(ctx context.Context, target engine.Target, partitionKey string) (receipt engine.Receipt, err error) {
+	for rest := partition.Everything; rest.Start < rest.End && err == nil; {
+		from := rest
+		receipt, err = s.Engine.Update(ctx, target, func(c *engine.Collection) error {
+			key, err := c.PartitionKey.Parse(partitionKey)
+			if err == nil {
+				rest, err = c.DeleteSome(key.Scope().Within(from))
+			}
+			return err
+		})
+		if err == nil {
+			target.RID = receipt.Container.RIDText
+		}
+	}
+	return receipt, err
+}

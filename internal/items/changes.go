@@ -1,0 +1,53 @@
+package items
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/query"
+	"github.com/sprocketdb/sprocket/internal/sql"
+)
+
+// Follow asks for a page of the change feed.
+type Follow struct {
+	Reach
+	After   uint64 // a position that an earlier page returned, or 0 for the beginning
+	FromNow bool
+	Since   int64 // the earliest _ts
+	MaxRows int   // 0 or less: as many as fit
+}
+
+// Changes reads a page of the change feed, and returns the position after it.
+func (s Service) Changes(ctx context.Context, target engine.Target, follow Follow) (page sql.Page, position uint64, receipt engine.Receipt, err error) {
+	receipt, err = s.Engine.View(ctx, target, func(c *engine.Collection) error {
+		scope, err := follow.scope(c)
+		if err = cmp.Or(err, c.Begin()); err != nil {
+			return err
+		}
+		if page, position = (sql.Page{Rows: []byte{'['}}), c.LSN(); follow.After > position {
+			return fault.BadRequest("The change feed position %d lies beyond the container's last write, %d.", follow.After, position)
+		}
+		if follow.FromNow {
+			return nil
+		}
+		var last uint64
+		err = c.Changes(scope, follow.After, follow.Since, func(d *engine.Document) (bool, error) {
+			const lsnSize = 32
+			if page.Count > 0 && (page.Count == follow.MaxRows || len(page.Rows)+len(d.JSON)+lsnSize > sql.MaxPageSize) {
+				position = last
+				return false, nil
+			}
+			if page.Count++; page.Count > 1 {
+				page.Rows = append(page.Rows, ',')
+			}
+			page.Rows, last = d.AppendChange(page.Rows), d.LSN()
+			return true, nil
+		})
+		page.Rows = append(page.Rows, ']')
+		c.Spend(engine.BaseCharge + query.ScanCharge(page.Count, len(page.Rows)))
+		return err
+	})
+	return page, position, receipt, err
+}

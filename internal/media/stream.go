@@ -1,0 +1,169 @@
+package media
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"math"
+	"mime"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/rid"
+	"github.com/sprocketdb/sprocket/storage"
+)
+
+const (
+	chunkSize = 256 << 10
+	// abandonedAfter is how long an upload may stand still before its bytes are freed.
+	abandonedAfter     = time.Hour
+	maxContentTypeSize = 255
+)
+
+var errAbandoned = fault.New(http.StatusRequestTimeout, "The upload stood still for more than %s.", abandonedAfter)
+
+// Library streams blobs in and out. It is safe for concurrent use.
+type Library struct {
+	Store   storage.Store
+	Now     func() time.Time
+	MaxSize int64 // of one blob
+	Quota   int64 // for all blobs
+}
+
+// Upload stores content as a blob and hands that to use, which must Fill a record with
+// it. If anything fails, the blob is freed. size is what the client announced, or -1.
+func (l Library) Upload(ctx context.Context, contentType string, size int64, content io.Reader, use func(Blob) error) error {
+	if kind, _, err := mime.ParseMediaType(contentType); err != nil || !strings.Contains(kind, "/") || !isPrintable(contentType) {
+		return fault.BadRequest("The content type %s is not of the form type/subtype.", fault.Quote(contentType))
+	}
+	if size > l.MaxSize {
+		return l.tooLarge()
+	}
+	number, err := l.Store.NextNumber(ctx, "media")
+	if err != nil {
+		return err
+	}
+	blob := Blob{Number: number, ContentType: contentType}
+	for ended := false; !ended && err == nil; {
+		var chunk []byte
+		if chunk, err = io.ReadAll(io.LimitReader(content, chunkSize)); err == nil {
+			ended, err = len(chunk) < chunkSize, l.append(ctx, blob, chunk)
+			blob.Size += int64(len(chunk))
+		}
+	}
+	if err == nil {
+		err = use(blob)
+	}
+	if err != nil { // if this fails too, Sweep gets it
+		_ = l.abandon(context.WithoutCancel(ctx), number, time.Unix(math.MaxInt32<<8, 0))
+	}
+	return err
+}
+
+func isPrintable(text string) bool {
+	return len(text) <= maxContentTypeSize && !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
+}
+
+func (l Library) tooLarge() error {
+	return fault.TooLarge("The media is larger than the limit of %d bytes.", l.MaxSize)
+}
+
+// append writes one chunk. Uploads that run side by side can each pass the quota by a chunk.
+func (l Library) append(ctx context.Context, blob Blob, chunk []byte) error {
+	size := blob.Size + int64(len(chunk))
+	if size > l.MaxSize {
+		return l.tooLarge()
+	}
+	_, err := l.Store.Update(ctx, func(tx storage.Txn) error {
+		stored, err := tx.GetMany(key(tagUsedSize, ""), blobKey(tagUpload, blob.Number))
+		switch {
+		case err != nil:
+			return err
+		case blob.Size > 0 && stored[1] == nil:
+			return errAbandoned
+		case storage.Count(stored[0])+int64(len(chunk)) > l.Quota:
+			return fault.Forbidden("The account's quota of %d bytes for media is used up.", l.Quota)
+		}
+		tx.Put(binary.BigEndian.AppendUint64(blobKey(tagChunk, blob.Number), uint64(blob.Size)), chunk, storage.Derived)
+		tx.Add(key(tagUsedSize, ""), int64(len(chunk)))
+		state := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(l.Now().Unix())), uint64(size))
+		tx.Put(blobKey(tagUpload, blob.Number), state, 0)
+		return nil
+	})
+	return err
+}
+
+// abandon frees a blob that no record names, if it was last written before a time.
+func (l Library) abandon(ctx context.Context, number uint64, before time.Time) error {
+	_, err := l.Store.Update(ctx, func(tx storage.Txn) error {
+		state, err := tx.Get(blobKey(tagUpload, number))
+		if state != nil && storage.Count(state[:8]) < before.Unix() {
+			tx.Delete(blobKey(tagUpload, number), 0)
+			free(tx, Blob{Number: number, Size: storage.Count(state[8:])})
+		}
+		return err
+	})
+	return err
+}
+
+// Sweep frees the uploads that a crash has left behind.
+func (l Library) Sweep(ctx context.Context) error {
+	var numbers []uint64
+	err := l.Store.View(ctx, func(r storage.Reader) error {
+		return r.Scan(storage.Prefix(key(tagUpload, "")), func(upload, _ []byte) (bool, error) {
+			numbers = append(numbers, binary.BigEndian.Uint64(upload[2:]))
+			return true, nil
+		})
+	})
+	for _, number := range numbers {
+		err = errors.Join(err, l.abandon(ctx, number, l.Now().Add(-abandonedAfter)))
+	}
+	return err
+}
+
+// Used returns the bytes that count towards the quota.
+func (l Library) Used(ctx context.Context) (size int64, err error) {
+	err = l.Store.View(ctx, func(r storage.Reader) error {
+		stored, err := r.Get(key(tagUsedSize, ""))
+		size = storage.Count(stored)
+		return err
+	})
+	return size, err
+}
+
+// Describe returns a record, or nil.
+func (l Library) Describe(ctx context.Context, id rid.ID) (m *Record, err error) {
+	err = l.Store.View(ctx, func(r storage.Reader) (err error) {
+		m, err = Find(r, id)
+		return err
+	})
+	return m, err
+}
+
+// Download writes the blob that Describe found, which is therefore durable, from one
+// snapshot. It writes nothing and reports false if that has since been replaced or freed.
+func (l Library) Download(ctx context.Context, m *Record, write func([]byte) error) (found bool, err error) {
+	err = l.Store.View(ctx, func(r storage.Reader) error {
+		return r.Scan(storage.Prefix(blobKey(tagChunk, m.Number)), func(_, chunk []byte) (bool, error) {
+			found = true
+			return true, write(chunk)
+		})
+	})
+	return found, err
+}
+
+// Replace gives a record other bytes.
+func (l Library) Replace(ctx context.Context, id rid.ID, blob Blob) error {
+	_, err := l.Store.Update(ctx, func(tx storage.Txn) error {
+		m, err := Find(tx, id)
+		if m == nil {
+			return cmp.Or[error](err, fault.NotFound("media", id.String()))
+		}
+		return m.Fill(tx, blob)
+	})
+	return err
+}

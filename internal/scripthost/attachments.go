@@ -1,0 +1,47 @@
+package scripthost
+
+import (
+	"context"
+
+	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/query"
+	"github.com/sprocketdb/sprocket/internal/wire"
+)
+
+// attachments runs an operation on a document's attachments. Like all that a script
+// does, its links to media stay within the partition.
+func (h *Host) attachments(ctx context.Context, op *wire.Op) (result wire.Result, err error) {
+	attachments, err := h.Collection.Attachments(h.Key, engine.Name{ID: op.Document, ByRID: op.ByRID})
+	if err != nil {
+		return result, err
+	}
+	name := engine.Name{ID: op.Attachment, ByRID: op.ByRID}
+	switch op.Verb {
+	case wire.Read:
+		h.Collection.Spend(engine.BaseCharge)
+		a, err := attachments.Find(name)
+		if err != nil {
+			return result, err
+		}
+		return readResult(op, a.ETag(), a.Body.JSON()), nil
+	case wire.Feed, wire.Query:
+		statement, err := h.prepare(nil, op)
+		if err != nil {
+			return result, err
+		}
+		page, err := statement.RunFeed(ctx, attachments.Scan, h.paging(op))
+		h.Collection.Spend(query.Charge(page, h.paging(op)))
+		return pageResult(page), err
+	}
+	w := engine.Attach{Operation: operations[op.Verb], Name: name, IfMatch: op.ETag, Reach: engine.WithinPartition}
+	if op.Verb != wire.Delete {
+		if w.Body, err = parseBody(op); err != nil {
+			return result, err
+		}
+	}
+	a, status, err := attachments.Apply(w)
+	if result.Status = status; a != nil {
+		result.Body = a.Body.JSON()
+	}
+	return result, err
+}

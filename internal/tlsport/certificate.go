@@ -1,0 +1,101 @@
+package tlsport
+
+import (
+	"cmp"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
+)
+
+// lifetime is the longest that Apple's systems accept.
+const lifetime = 825 * 24 * time.Hour
+
+// The files in which Keep stores a certificate.
+const (
+	CertificateFile = "certificate.pem"
+	KeyFile         = "certificate-key.pem"
+)
+
+// PEM returns a certificate's chain, without its key.
+func PEM(certificate tls.Certificate) (text []byte) {
+	for _, der := range certificate.Certificate {
+		text = append(text, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
+	}
+	return text
+}
+
+// Keep returns the certificate in dir, after making a new one if there is none or it
+// has expired. With no dir it stores nothing.
+func Keep(dir string, now time.Time, hosts ...string) (tls.Certificate, error) {
+	certificatePath, keyPath := filepath.Join(dir, CertificateFile), filepath.Join(dir, KeyFile)
+	if dir != "" {
+		kept, err := tls.LoadX509KeyPair(certificatePath, keyPath)
+		if err == nil && now.Before(kept.Leaf.NotAfter) || err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return kept, err
+		}
+	}
+	made, keyPEM, err := create(now, hosts)
+	if err != nil || dir == "" {
+		return made, err
+	}
+	// The certificate goes first and comes last, so that a crash leaves no mismatched pair.
+	if err := os.Remove(certificatePath); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return made, err
+	}
+	if err := writeFile(keyPath, keyPEM, 0o600); err != nil {
+		return made, err
+	}
+	return made, writeFile(certificatePath, PEM(made), 0o644)
+}
+
+// create makes a certificate that can sign no other, so trusting it trusts this server alone.
+func create(now time.Time, hosts []string) (made tls.Certificate, keyPEM []byte, err error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return made, nil, err
+	}
+	template := &x509.Certificate{
+		Subject:   pkix.Name{CommonName: "localhost", Organization: []string{"Sprocket"}, SerialNumber: rand.Text()},
+		NotBefore: now.Add(-time.Hour), NotAfter: now.Add(lifetime - 2*time.Hour),
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}, BasicConstraintsValid: true,
+	}
+	for _, host := range append([]string{"localhost", "127.0.0.1", "::1", "host.docker.internal"}, hosts...) {
+		if ip := net.ParseIP(host); ip != nil && !ip.IsUnspecified() {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		} else if ip == nil && isHostName.MatchString(host) {
+			template.DNSNames = append(template.DNSNames, host)
+		}
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	keyDER, keyErr := x509.MarshalPKCS8PrivateKey(key)
+	keyPEM = pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, keyPEM, cmp.Or(err, keyErr)
+}
+
+// isHostName matches the names that every client accepts in a certificate.
+var isHostName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*(\.[A-Za-z0-9-]+)*$`)
+
+// writeFile replaces a file whole or not at all.
+func writeFile(path string, content []byte, mode fs.FileMode) error {
+	file, err := os.CreateTemp(filepath.Dir(path), "new-*.pem") // for its owner alone
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Sync(), file.Close(), os.Chmod(file.Name(), mode)); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
