@@ -71,14 +71,14 @@ func DecodeOperations(body []byte) ([]Operation, error) {
 	stream := reader{rest: body}
 	stream.segment()
 	if stream.err != nil {
-		return nil, fmt.Errorf("the HybridRow body: %w", stream.err)
+		return nil, stream.err
 	}
 	var operations []Operation
 	for len(stream.rest) > 0 {
 		row := stream.record()
 		operation := row.operation()
 		if row.err != nil {
-			return nil, fmt.Errorf("HybridRow operation at index %d: %w", len(operations), row.err)
+			return nil, fmt.Errorf("operation %d: %w", len(operations)+1, row.err)
 		}
 		operations = append(operations, operation)
 	}

@@ -151,9 +151,9 @@ func TestRefusesRows(t *testing.T) {
 		{readA + "14 09 00 14 09 00", "ifMatch is given twice"},
 		{readA + "14", "a sparse field has a malformed varint"},
 	} {
-		refuses(t, framed(t, listing(t, readA), listing(t, test[0])), "operation at index 1: "+test[1])
+		refuses(t, framed(t, listing(t, readA), listing(t, test[0])), "operation 2: "+test[1])
 	}
-	refuses(t, fixture(t, "results"), "operation at index 0")
+	refuses(t, fixture(t, "results"), "operation 1: ")
 }
 
 func TestNoticesDamageAnywhere(t *testing.T) {
@@ -164,7 +164,7 @@ func TestNoticesDamageAnywhere(t *testing.T) {
 		}
 		damaged := slices.Clone(body)
 		damaged[at] ^= 1
-		refuses(t, damaged, "HybridRow")
+		refuses(t, damaged, "row")
 	}
 	if boundaries != 6 {
 		t.Errorf("%d prefixes were accepted, want only the 6 that end before a record", boundaries)
