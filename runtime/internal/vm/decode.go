@@ -10,19 +10,6 @@ import (
 	"github.com/dop251/goja"
 )
 
-// encode is JSON.stringify, beyond the script's power to replace. It returns
-// nothing for a value that JSON cannot hold.
-func (r *realm) encode(v goja.Value) []byte {
-	holder := r.rt.CreateObject(nil)
-	must(holder.Set("", v))
-	text, err := holder.MarshalJSON()
-	must(err)
-	if len(text) == len(`{}`) {
-		return nil
-	}
-	return text[len(`{"":`) : len(text)-1]
-}
-
 // decode is JSON.parse for text that is known to be valid. It is
 // several times quicker than the built-in, and keeps lone surrogates.
 func (r *realm) decode(text []byte) goja.Value {
