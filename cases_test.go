@@ -24,7 +24,8 @@ import (
 // A request is METHOD PATH [NAME=VALUE...] [BODY]. A path without a leading slash
 // lies in the container db/c, and the partition is "p" unless pk says otherwise. A
 // name is a header or one of the shortHeaders; show=H,H prints those headers, and
-// keep=V stores the reply's etag, continuation, _rid and _self as $V.etag and so on.
+// keep=V stores the reply's etag, continuation, _rid, _self, _token, media and first offer as
+// $V.etag and so on.
 // A + in a header stands for a space.
 func TestCases(t *testing.T) {
 	datadriven.Walk(t, "testdata/api", func(t *testing.T, path string) {
@@ -37,6 +38,7 @@ var shortHeaders = map[string]string{
 	"pk": pkHeader, "upsert": "x-ms-documentdb-is-upsert", "query": "x-ms-documentdb-isquery",
 	"pre": "x-ms-documentdb-pre-trigger-include", "post": "x-ms-documentdb-post-trigger-include",
 	"max": "x-ms-max-item-count", "next": "x-ms-continuation", "log": "x-ms-documentdb-script-enable-logging",
+	"as": "authorization", "batch": "x-ms-cosmos-is-batch-request", "atomic": "x-ms-cosmos-batch-atomic", "at": "if-none-match",
 	"usage": "x-ms-documentdb-populatequotainfo",
 }
 
@@ -127,7 +129,8 @@ func (r *caseRun) request(line string) string {
 	reply := r.send(method, path, expand(line), headers...)
 	if body := reply.JSON(); keep != "" {
 		r.variables[keep+"etag"], r.variables[keep+"next"] = reply.Header.Get("etag"), reply.Header.Get("x-ms-continuation")
-		for _, name := range []string{"rid", "self"} {
+		r.variables[keep+"media"], r.variables[keep+"offer"] = body.Get("media").Str(), body.Get("Offers").Index(0).Get("id").Str()
+		for _, name := range []string{"rid", "self", "token"} {
 			r.variables[keep+name] = body.Get("_" + name).Str()
 		}
 	}
@@ -136,10 +139,12 @@ func (r *caseRun) request(line string) string {
 
 // What differs from run to run, or says the same for every resource.
 var (
-	systemProperty = regexp.MustCompile(`,"_(rid|self|etag|attachments|colls|users|docs|sprocs|triggers|udfs|conflicts)":"(\\.|[^"])*"|,"_ts":\d+`)
+	systemProperty = regexp.MustCompile(`,"_(rid|self|etag|token|permissions|attachments|colls|users|docs|sprocs|triggers|udfs|conflicts)":"(\\.|[^"])*"|,"_ts":\d+`)
 	feedOwner      = regexp.MustCompile(`^\{"_rid":"[^"]*",`)
-	randomText     = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|dbs/[\w+-]{6}==/[\w+=/-]*|[\w+-]{6,22}=+`)
+	randomText     = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|dbs/[\w+-]{6}==/[\w+=/-]*|/media/\S{28}|[\w+-]{6,27}=+(['"])`)
 )
+
+const refusal = "Insufficient permissions provided in the authorization header for the corresponding request: "
 
 func describe(reply client.Reply, shown []string) string {
 	out := fmt.Sprint(reply.Status)
@@ -151,7 +156,7 @@ func describe(reply client.Reply, shown []string) string {
 	}
 	body := feedOwner.ReplaceAllString(systemProperty.ReplaceAllString(string(reply.Body), ""), "{")
 	if reply.Err() != nil {
-		body, _, _ = strings.Cut(reply.JSON().Get("message").Str(), "\r\nActivityId: ")
+		body, _, _ = strings.Cut(strings.TrimPrefix(reply.JSON().Get("message").Str(), refusal), "\r\nActivityId: ")
 	}
-	return strings.TrimSpace(out + " " + randomText.ReplaceAllString(body, "<random>"))
+	return strings.TrimSpace(out + " " + randomText.ReplaceAllString(body, "<random>$2"))
 }

@@ -69,6 +69,7 @@ func (s *site) start() {
 	if s.client, err = client.New(s.server.Endpoint(), s.server.Key()); err != nil {
 		s.Fatal(err)
 	}
+	s.client.Trust(s.server.Certificate())
 }
 
 func (s *site) stop() {

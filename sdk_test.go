@@ -346,8 +346,9 @@ func TestWhatTheJavaClientNeeds(t *testing.T) {
 		},
 		"batches are JSON": func(s sdkSite) {
 			reply := s.expect(200, "POST", sdkDocs, `[{"operationType":"Create","resourceBody":{"id":"b","pk":"p"}},`+
-				`{"operationType":"Upsert","resourceBody":{"id":"c","pk":"p"}}]`, sdkBatch...)
+				`{"operationType":"Upsert","resourceBody":{"id":"c","pk":"p"},"minimalReturnPreference":true}]`, sdkBatch...)
 			s.same("statuses", sdkStatuses(reply), "[201 201]")
+			s.same("a minimal body", reply.JSON().Index(1).Get("resourceBody").Defined(), false)
 			s.same("the create's body", reply.JSON().Index(0).At("resourceBody", "id").Str(), "b")
 		},
 		"HTTPS works with the certificate as the only root": func(s sdkSite) {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -194,6 +195,23 @@ func TestAKeyOfOnesOwnIsNotPrinted(t *testing.T) {
 	}
 }
 
+func TestTheKeyFileIsFollowed(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "keys")
+	write := func(content string) {
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write("\uFEFF# ours\r\n\r\nkey = c2VjcmV0\r\nread-only-key=" + sprocket.EmulatorKey)
+	p := start(t, nil, "--in-memory", "--key-file", path)
+	if status := p.post("/dbs", `{"id":"db"}`).Status; status != 401 {
+		t.Errorf("a write with the read-only key got %d", status)
+	}
+	write("key=c2VjcmV0\nsecondary-key=" + sprocket.EmulatorKey)
+	eventually(t, "the new key works", func() bool { return p.post("/dbs", `{"id":"db"}`).Status == 201 })
+}
+
 func TestAFailedStartGetsOneSentence(t *testing.T) {
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -203,17 +221,20 @@ func TestAFailedStartGetsOneSentence(t *testing.T) {
 	folder := t.TempDir()
 	start(t, nil, "--data", folder)
 	for want, args := range map[string][]string{
-		"is already in use":           {"--addr", taken.Addr().String()},
-		"is in use by another":        {"--data", folder},
-		"cannot open the data folder": {"--data", os.DevNull},
-		"the key is not valid base64": {"--key", "secret!"},
-		"is not a host and port":      {"--addr", "8081"},
-		"--allow-default-key":         {"--addr", ":0"},
-		"from 16MiB":                  {"--script-memory", "128"},
-		"write a size":                {"--script-memory", "lots"},
-		"cannot be empty or zero":     {"--script-workers", "0"},
-		"cannot go with --in-memory":  {"--in-memory", "--data", "x"},
-		"SPROCKET_SCRIPT_TIMEOUT is ": nil,
+		"is already in use":            {"--addr", taken.Addr().String()},
+		"is in use by another":         {"--data", folder},
+		"cannot open the data folder":  {"--data", os.DevNull},
+		"the key is not valid base64":  {"--key", "secret!"},
+		"is not a host and port":       {"--addr", "8081"},
+		"--allow-default-key":          {"--addr", ":0"},
+		"must be given together":       {"--tls-cert", "x"},
+		"consistency must be one of":   {"--consistency", "weak"},
+		"has no line that starts with": {"--key-file", os.DevNull},
+		"from 16MiB":                   {"--script-memory", "128"},
+		"write a size":                 {"--script-memory", "lots"},
+		"cannot be empty or zero":      {"--script-workers", "0"},
+		"cannot go with --in-memory":   {"--in-memory", "--data", "x"},
+		"SPROCKET_SCRIPT_TIMEOUT is ":  nil,
 	} {
 		var env []string
 		if args == nil {

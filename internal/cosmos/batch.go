@@ -62,6 +62,7 @@ func decodeJSONBatch(body []byte) (operations []hybridrow.Operation, err error) 
 			Type: op.Get("operationType").Str(), ID: op.Get("id").Str(), Body: op.Get("resourceBody").JSON(),
 			IfMatch: op.Get("ifMatch").Str(), IfNoneMatch: op.Get("ifNoneMatch").Str(),
 			IndexingDirective: op.Get("indexingDirective").Str(), PartitionKey: operationKey(op.Get("partitionKey")),
+			Minimal: op.Get("minimalReturnPreference").IsTrue(),
 		})
 	}
 	return operations, nil

@@ -99,7 +99,9 @@ func (parts union) seek(from uint64) (least hit, found bool) {
 // drain yields the hits of a cursor from a number on.
 func drain(c cursor, from uint64) func(yield func(hit) bool) {
 	return func(yield func(hit) bool) {
-		for h, ok := c.seek(from); ok && yield(h); h, ok = c.seek(h.number + 1) {
+		h, ok := c.seek(from)
+		for ok && yield(h) {
+			h, ok = c.seek(h.number + 1)
 		}
 	}
 }

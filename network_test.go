@@ -1,0 +1,114 @@
+package sprocket_test
+
+import (
+	"bufio"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sprocketdb/sprocket"
+)
+
+func (s *site) address() string {
+	_, address, _ := strings.Cut(strings.TrimSuffix(s.server.Endpoint(), "/"), "//")
+	return address
+}
+
+// begin sends the head of a signed request that announces a body.
+func (s *site) begin(conn net.Conn, method, path string, size int) net.Conn {
+	s.Cleanup(func() { _ = conn.Close() })
+	signed := s.signedBy(s.server.Key(), method, path)
+	if _, err := fmt.Fprintf(conn, "%s %s HTTP/1.1\r\nHost: localhost\r\n%s: %s\r\n%s: %s\r\nContent-Length: %d\r\n\r\n",
+		method, path, signed[0], signed[1], signed[2], signed[3], size); err != nil {
+		s.Fatal(err)
+	}
+	return conn
+}
+
+func (s *site) dial() net.Conn {
+	conn, err := net.Dial("tcp", s.address())
+	if err != nil {
+		s.Fatal(err)
+	}
+	s.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+func (s *site) hears(conn net.Conn, status int, text string) {
+	s.Helper()
+	reply, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	if err != nil {
+		s.Fatal(err)
+	}
+	defer reply.Body.Close()
+	if body, _ := io.ReadAll(reply.Body); reply.StatusCode != status || !strings.Contains(string(body), text) {
+		s.Errorf("got %d %.300s, want %d with %q", reply.StatusCode, body, status, text)
+	}
+}
+
+func TestOnePortServesHTTPAndHTTPS(t *testing.T) {
+	dir := t.TempDir()
+	s := newSite(t, sprocket.Config{DataDir: dir})
+	trusted := x509.NewCertPool()
+	trusted.AppendCertsFromPEM(s.expect(200, "GET", "/certificate.pem", "", "authorization", "").Body)
+	secure := func(s *site, name string) net.Conn {
+		return s.begin(tls.Client(s.dial(), &tls.Config{RootCAs: trusted, ServerName: name}), "GET", "/", 0)
+	}
+	s.restart() // the certificate is kept
+	s.dial()    // a silent client holds up no other, nor the shutdown
+	s.hears(secure(s, "localhost"), 200, `"https://localhost/"`)
+	s.hears(s.begin(s.dial(), "GET", "/", 0), 200, `"http://localhost/"`)
+
+	keyFile := filepath.Join(dir, "certificate-key.pem")
+	if info, err := os.Stat(keyFile); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
+		t.Errorf("the private key is %v (%v)", info, err)
+	}
+	strict := newSite(t, sprocket.Config{RequireTLS: true, TLSCert: filepath.Join(dir, "certificate.pem"), TLSKey: keyFile})
+	strict.hears(secure(strict, "127.0.0.1"), 200, "https://")
+	strict.hears(strict.begin(strict.dial(), "GET", "/", 0), 403, "HTTPS only")
+	strict.hears(strict.begin(strict.dial(), "GET", "/readyz", 0), 200, "ok")
+}
+
+func TestSlowClientsAreDropped(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, sprocket.Config{ClientTimeout: time.Second})
+	silent, halfHead, noBody := s.dial(), s.dial(), s.begin(s.dial(), "POST", "/dbs", 10)
+	if _, err := io.WriteString(halfHead, "GET / HTTP/1.1\r\nHo"); err != nil {
+		t.Fatal(err)
+	}
+	// The time is the client's, and does not limit the server's work.
+	s.expect(200, "POST", s.register("sprocs", "slow", "function () { for (const end = Date.now() + 1200; Date.now() < end;); }"), "")
+	s.hears(noBody, 408, "did not arrive within")
+	for _, conn := range []net.Conn{silent, halfHead} {
+		_ = conn.SetReadDeadline(time.Now().Add(time.Minute))
+		if _, err := io.ReadAll(conn); os.IsTimeout(err) {
+			t.Error("a stalled connection stayed open")
+		}
+	}
+}
+
+func TestOverloadGets429AndLongHeaders413(t *testing.T) {
+	s := newSite(t, sprocket.Config{MaxRequests: 1})
+	s.expect(413, "GET", "/dbs", "", "x-long", strings.Repeat("x", 70<<10))
+	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); {
+		body := fmt.Sprintf(`{"id":"late %d"}`, time.Now().UnixNano())
+		waiting := s.begin(s.dial(), "POST", "/dbs", len(body))
+		time.Sleep(20 * time.Millisecond)
+		reply := s.send("GET", "/dbs", "")
+		s.expect(200, "GET", "/readyz", "")
+		if _, err := io.WriteString(waiting, body); err == nil && reply.Status == 429 && reply.Header.Get("x-ms-retry-after-ms") != "" {
+			s.hears(waiting, 201, "late")
+			return
+		}
+	}
+	t.Error("no request was told to retry later")
+}
