@@ -1,0 +1,316 @@
+package scalar
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"strings"
+
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// aggregate is an aggregate function. In a conditional one, the "b" of the
+// signature picks the rows, and resolve does not see that argument.
+type aggregate struct {
+	signature, prefix string
+	resolve           func(args []Arg) (Type, func() Accumulator, error)
+}
+
+var aggregates = spellOut(map[string]aggregate{
+	"count":                    {"|a", "count_", resolveCount},
+	"countif":                  {"b", "countif_", resolveCount},
+	"sum":                      {"a", "sum_", resolveSum},
+	"sumif":                    {"ab", "sumif_", resolveSum},
+	"avg":                      {"a", "avg_", resolveAverage},
+	"avgif":                    {"ab", "avgif_", resolveAverage},
+	"min":                      {"a", "min_", resolvePick(-1)},
+	"minif":                    {"ab", "minif_", resolvePick(-1)},
+	"max":                      {"a", "max_", resolvePick(1)},
+	"maxif":                    {"ab", "maxif_", resolvePick(1)},
+	"take_any":                 {"a", "", resolvePick(0)},
+	"take_anyif":               {"ab", "", resolvePick(0)},
+	"any":                      {"a", "any_", resolvePick(0)},
+	"dcount":                   {"a|i", "dcount_", resolveDistinct},
+	"dcountif":                 {"ab|i", "dcountif_", resolveDistinct},
+	"count_distinct":           {"a", "count_distinct_", resolveDistinct},
+	"make_list makelist":       {"a|i", "list_", resolveCollect(asList)},
+	"make_list_if":             {"ab|i", "list_", resolveCollect(asList)},
+	"make_set makeset":         {"a|i", "set_", resolveCollect(asSet)},
+	"make_set_if":              {"ab|i", "set_", resolveCollect(asSet)},
+	"make_bag make_dictionary": {"d|i", "bag_", resolveCollect(asBag)},
+	"make_bag_if":              {"db|i", "bag_", resolveCollect(asBag)},
+})
+
+// IsAggregate reports whether name is an aggregate that Aggregate resolves.
+func IsAggregate(name string) bool {
+	_, ok := aggregates[name]
+	return ok
+}
+
+// Aggregate resolves an aggregate function.
+func Aggregate(name string, args []Arg) (Agg, error) {
+	a, ok := aggregates[name]
+	if !ok {
+		return Agg{}, fmt.Errorf("%w aggregate function '%s'", ErrUnknown, name)
+	}
+	params, err := match(a.signature, args)
+	if err != nil {
+		return Agg{}, fmt.Errorf("%s(): %w", name, err)
+	}
+	condition := strings.IndexByte(params, 'b')
+	if condition >= 0 {
+		args = append(args[:condition:condition], args[condition+1:]...)
+	}
+	t, start, err := a.resolve(args)
+	if err != nil {
+		return Agg{}, fmt.Errorf("%s(): %w", name, err)
+	}
+	agg := Agg{Type: t, Prefix: a.prefix, Bare: len(args) == 0, New: start}
+	if condition >= 0 {
+		agg.New = func() Accumulator { return conditional{start(), condition} }
+	}
+	return agg, nil
+}
+
+type conditional struct {
+	Accumulator
+	condition int
+}
+
+func (c conditional) Add(a []Value) (int, error) {
+	if !a[c.condition].Bool() {
+		return 0, nil
+	}
+	return c.Accumulator.Add(a[:c.condition])
+}
+
+type counter int64
+
+func resolveCount([]Arg) (Type, func() Accumulator, error) {
+	return Long, func() Accumulator { return new(counter) }, nil
+}
+
+func (c *counter) Add(a []Value) (int, error) {
+	if len(a) == 0 || a[0].valid {
+		*c++
+	}
+	return 0, nil
+}
+
+func (c *counter) Result() Value { return NewLong(int64(*c)) }
+
+type summer struct {
+	add   binaryFunc
+	sum   Value
+	count int64
+}
+
+func newSummer(t Type) *summer {
+	_, add := arithmetic('+', t, t)
+	return &summer{add: add, sum: fromInteger(0, t)}
+}
+
+func resolveSum(args []Arg) (Type, func() Accumulator, error) {
+	t := max(args[0].Type, Long)
+	if t == Dynamic {
+		t = Real
+	}
+	if !t.Numeric() && t != Timespan {
+		return 0, nil, fmt.Errorf("cannot add values of type %s", t)
+	}
+	empty := *newSummer(t)
+	return t, func() Accumulator { s := empty; return &s }, nil
+}
+
+func (s *summer) Add(a []Value) (int, error) {
+	if v := Cast(a[0], s.sum.typ); v.valid {
+		s.sum = s.add(s.sum, v)
+		s.count++
+	}
+	return 0, nil
+}
+
+func (s *summer) Result() Value { return s.sum }
+
+type averager struct{ summer }
+
+func resolveAverage(args []Arg) (Type, func() Accumulator, error) {
+	t := args[0].Type
+	switch {
+	case isTime(t):
+		return t, func() Accumulator { return &timeAverager{typ: t} }, nil
+	case t == String || t == GUID:
+		return 0, nil, fmt.Errorf("cannot average values of type %s", t)
+	case t != Decimal:
+		t = Real
+	}
+	empty := *newSummer(t)
+	return t, func() Accumulator { return &averager{empty} }, nil
+}
+
+func (s *averager) Result() Value {
+	if s.count == 0 {
+		return fromFloat(math.NaN(), s.sum.typ)
+	}
+	_, divide := arithmetic('/', s.sum.typ, Long)
+	return divide(s.sum, NewLong(s.count))
+}
+
+// timeAverager needs more than 64 bits: fifteen datetimes would overflow them.
+type timeAverager struct {
+	typ   Type
+	sum   big.Int
+	count int64
+}
+
+func (s *timeAverager) Add(a []Value) (int, error) {
+	if a[0].valid {
+		s.sum.Add(&s.sum, big.NewInt(a[0].n))
+		s.count++
+	}
+	return 0, nil
+}
+
+func (s *timeAverager) Result() Value {
+	if s.count == 0 {
+		return Null(s.typ)
+	}
+	return fromInteger(new(big.Int).Quo(&s.sum, big.NewInt(s.count)).Int64(), s.typ)
+}
+
+// picker keeps the greatest or least value, or for sign 0 the first that is not empty.
+type picker struct {
+	typ  Type
+	sign int
+	best Value
+}
+
+func resolvePick(sign int) func([]Arg) (Type, func() Accumulator, error) {
+	return func(args []Arg) (Type, func() Accumulator, error) {
+		t := args[0].Type
+		return t, func() Accumulator { return &picker{typ: t, sign: sign} }, nil
+	}
+}
+
+func (p *picker) Add(a []Value) (int, error) {
+	if p.sign == 0 && a[0].IsEmpty() {
+		return 0, nil
+	}
+	old := p.best
+	if p.best = extreme(old, a[0], p.sign); p.best == old {
+		return 0, nil
+	}
+	return max(p.best.Size()-old.Size(), 0), nil
+}
+
+func (p *picker) Result() Value { return Cast(p.best, p.typ) }
+
+// entryOverhead estimates the memory of a map entry or a list item beyond its content.
+const entryOverhead = 48
+
+// keySet remembers keys.
+type keySet struct {
+	seen map[string]struct{}
+	key  []byte // the last one, kept for its memory
+}
+
+// add reports whether key is new.
+func (s *keySet) add(key []byte) bool {
+	s.key = key
+	if _, ok := s.seen[string(key)]; ok {
+		return false
+	}
+	if s.seen == nil {
+		s.seen = map[string]struct{}{}
+	}
+	s.seen[string(key)] = struct{}{}
+	return true
+}
+
+func (s *keySet) addJSON(v value.Value) bool { return s.add(v.AppendKey(s.key[:0])) }
+
+type distinctCounter struct{ keySet }
+
+func resolveDistinct([]Arg) (Type, func() Accumulator, error) {
+	return Long, func() Accumulator { return new(distinctCounter) }, nil
+}
+
+func (d *distinctCounter) Add(a []Value) (int, error) {
+	if a[0].valid && d.add(a[0].AppendKey(d.key[:0])) {
+		return entryOverhead + len(d.key), nil
+	}
+	return 0, nil
+}
+
+func (d *distinctCounter) Result() Value { return NewLong(int64(len(d.seen))) }
+
+type collection uint8
+
+const (
+	asList collection = iota
+	asSet
+	asBag
+)
+
+// collector gathers a list, a set or a bag. An array adds its items, and of two
+// properties with one name the first stays.
+type collector struct {
+	keySet
+	kind        collection
+	limit, size int
+	items       []value.Value
+	members     []value.Member
+}
+
+func resolveCollect(kind collection) func([]Arg) (Type, func() Accumulator, error) {
+	return func(args []Arg) (Type, func() Accumulator, error) {
+		limit := int64(MaxArrayLength)
+		if len(args) > 1 {
+			if limit = args[1].Value.Long(); !args[1].Const || limit < 1 || limit > MaxArrayLength {
+				return 0, nil, fmt.Errorf("the maximum size must be a constant from 1 to %d", MaxArrayLength)
+			}
+		}
+		return Dynamic, func() Accumulator { return &collector{kind: kind, limit: int(limit)} }, nil
+	}
+}
+
+func (c *collector) Add(a []Value) (int, error) {
+	size, count := c.size, len(c.items)+len(c.members)
+	switch v := a[0].JSON(); {
+	case c.kind == asBag:
+		for name, item := range v.Members() {
+			if len(c.members) < c.limit && c.add(append(c.key[:0], name...)) {
+				c.members = append(c.members, value.Member{Name: name, Value: item})
+				c.size += len(name) + item.Size(MaxValueSize)
+			}
+		}
+	case v.Kind() == value.Array:
+		for item := range v.Items() {
+			c.addItem(item)
+		}
+	case a[0].valid:
+		c.addItem(v)
+	}
+	if c.size > MaxValueSize {
+		return 0, fmt.Errorf("make_list(), make_set() or make_bag(): %w", errTooLarge)
+	}
+	grown := c.size - size + (len(c.items)+len(c.members)-count)*entryOverhead
+	if c.kind != asList {
+		grown *= 2 // Each entry has a key as well.
+	}
+	return grown, nil
+}
+
+func (c *collector) addItem(v value.Value) {
+	if len(c.items) < c.limit && (c.kind == asList || c.addJSON(v)) {
+		c.items = append(c.items, v)
+		c.size += v.Size(MaxValueSize)
+	}
+}
+
+func (c *collector) Result() Value {
+	if c.kind == asBag {
+		return NewDynamic(value.NewObject(c.members...))
+	}
+	return NewDynamic(value.NewArray(c.items...))
+}

@@ -1,0 +1,236 @@
+package scalar
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+var arrayFunctions = map[string]builtin{
+	"array_length arraylength": simple("d", Long, func(a []Value) Value {
+		if v := a[0].JSON(); v.Kind() >= value.Array {
+			return NewLong(int64(v.Len()))
+		}
+		return Null(Long)
+	}),
+	"pack_array": fallible("|a*", Dynamic, func(a []Value) (Value, error) {
+		all := make([]value.Value, len(a))
+		for i, v := range a {
+			all[i] = v.JSON()
+		}
+		return arrayOf(all)
+	}),
+	"array_concat": fallible("d*", Dynamic, func(a []Value) (Value, error) {
+		if !slices.ContainsFunc(a, isArray) {
+			return Null(Dynamic), nil
+		}
+		return gather(a, func(value.Value) bool { return true })
+	}),
+	"array_slice":    onArray("dii", Dynamic, arraySlice),
+	"array_index_of": onArray("da|iii", Long, arrayIndexOf),
+	"array_reverse": onArray("d", Dynamic, func(all []value.Value, _ []Value) Value {
+		slices.Reverse(all)
+		return NewDynamic(value.NewArray(all...))
+	}),
+	"array_sum": onArray("d", Real, func(all []value.Value, _ []Value) Value {
+		var sum float64
+		for _, item := range all {
+			if item.Kind() != value.Number && item.Kind() != value.Null {
+				return Null(Real)
+			}
+			sum += item.Float()
+		}
+		return NewReal(sum)
+	}),
+	"set_has_element": onArray("da", Bool, func(all []value.Value, a []Value) Value {
+		return NewBool(arrayIndexOf(all, a).n >= 0)
+	}),
+	"set_union":      fallible("dd*", Dynamic, func(a []Value) (Value, error) { return gather(a, new(keySet).addJSON) }),
+	"set_intersect":  setFilter(true),
+	"set_difference": setFilter(false),
+	"zip":            fallible("dd*", Dynamic, zip),
+	"range":          {"aa|a", resolveRange},
+}
+
+func isArray(v Value) bool { return v.d != nil && v.d.Kind() == value.Array }
+
+// items returns a new slice of an array's items, and nothing for any other value.
+func items(v Value) []value.Value { return slices.Collect(v.JSON().Items()) }
+
+// onArray declares a function that is null unless its first argument is an array.
+func onArray(signature string, t Type, f func(all []value.Value, a []Value) Value) builtin {
+	return simple(signature, t, func(a []Value) Value {
+		if !isArray(a[0]) {
+			return Null(t)
+		}
+		return f(items(a[0]), a)
+	})
+}
+
+func arrayOf(all []value.Value) (Value, error) {
+	if len(all) > MaxArrayLength {
+		return Value{}, errTooLong
+	}
+	return checked(value.NewArray(all...))
+}
+
+// checked holds a value that was put together from others to the limits on size and depth.
+func checked(v value.Value) (Value, error) {
+	size := v.Size(MaxValueSize)
+	if size > MaxValueSize {
+		return Value{}, errTooLarge
+	}
+	if size > value.MaxDepth && tooDeep(v.JSON()) {
+		return Value{}, errTooDeep
+	}
+	return NewDynamic(v), nil
+}
+
+func tooDeep(text []byte) bool {
+	if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) <= value.MaxDepth {
+		return false
+	}
+	depth, quoted := 0, false
+	for i := 0; i < len(text) && depth <= value.MaxDepth; i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '[' || c == '{':
+			depth++
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return depth > value.MaxDepth
+}
+
+// gather joins the items of several arrays that keep accepts.
+func gather(arrays []Value, keep func(value.Value) bool) (Value, error) {
+	var all []value.Value
+	for _, array := range arrays {
+		for item := range array.JSON().Items() {
+			if keep(item) {
+				all = append(all, item)
+			}
+			if len(all) > MaxArrayLength {
+				return Value{}, errTooLong
+			}
+		}
+	}
+	return arrayOf(all)
+}
+
+// fromEnd makes a negative index count from the end.
+func fromEnd(i int64, length int) int64 {
+	if i < 0 {
+		return i + int64(length)
+	}
+	return i
+}
+
+func arraySlice(all []value.Value, a []Value) Value {
+	first, last := max(fromEnd(a[1].Long(), len(all)), 0), min(fromEnd(a[2].Long(), len(all)), int64(len(all)-1))
+	if first > last {
+		return NewDynamic(value.NewArray())
+	}
+	return NewDynamic(value.NewArray(slices.Clone(all[first : last+1])...))
+}
+
+func arrayIndexOf(all []value.Value, a []Value) Value {
+	wanted := a[1].JSON()
+	start, length, occurrence := max(fromEnd(optional(a, 2, 0), len(all)), 0), optional(a, 3, -1), optional(a, 4, 1)
+	for i := start; i < int64(len(all)) && (length < 0 || i-start < length); i++ {
+		if value.Equal(all[i], wanted) {
+			if occurrence--; occurrence == 0 {
+				return NewLong(i)
+			}
+		}
+	}
+	return NewLong(-1)
+}
+
+// setFilter keeps the distinct items of the first array that are in every other, or in none.
+func setFilter(inOthers bool) builtin {
+	return fallible("dd*", Dynamic, func(a []Value) (Value, error) {
+		if !isArray(a[0]) {
+			return Null(Dynamic), nil
+		}
+		kept := items(a[0])
+		for _, array := range a[1:] {
+			var other keySet
+			for item := range array.JSON().Items() {
+				other.addJSON(item)
+			}
+			kept = slices.DeleteFunc(kept, func(item value.Value) bool {
+				_, found := other.seen[string(item.AppendKey(nil))]
+				return found != inOthers
+			})
+		}
+		return gather([]Value{NewDynamic(value.NewArray(kept...))}, new(keySet).addJSON)
+	})
+}
+
+func zip(a []Value) (Value, error) {
+	var rows [][]value.Value
+	for column, array := range a {
+		for i, item := range items(array) {
+			if i == len(rows) {
+				if (i+1)*len(a) > 2*MaxArrayLength {
+					return Value{}, errTooLong
+				}
+				rows = append(rows, slices.Repeat([]value.Value{value.NewNull()}, len(a)))
+			}
+			rows[i][column] = item
+		}
+	}
+	all := make([]value.Value, len(rows))
+	for i, row := range rows {
+		all[i] = value.NewArray(row...)
+	}
+	return arrayOf(all)
+}
+
+// resolveRange steps by 1, or by an hour, unless told. It stops at MaxArrayLength items.
+func resolveRange(s site) (Func, error) {
+	t, err := commonType(s.args[:2])
+	if err != nil {
+		return Func{}, err
+	}
+	step := NewLong(1)
+	if isTime(t) {
+		step = timespanOf(ticksPerHour)
+	}
+	stepType := step.typ
+	if len(s.args) > 2 {
+		stepType = s.args[2].Type
+	}
+	itemType, add := arithmetic('+', t, stepType)
+	if add == nil {
+		return Func{}, fmt.Errorf("cannot step through values of type %s by a %s", t, stepType)
+	}
+	return Func{Type: Dynamic, Call: func(a []Value) (Value, error) {
+		v, stop, by := Cast(a[0], itemType), Cast(a[1], itemType), step
+		if len(a) > 2 {
+			by = a[2]
+		}
+		direction := Compare(Cast(by, Real), NewLong(0))
+		if !v.valid || !stop.valid || !by.valid || direction == 0 {
+			return Null(Dynamic), nil
+		}
+		var all []value.Value
+		for v.valid && Compare(v, stop) != direction && len(all) < MaxArrayLength {
+			all = append(all, v.JSON())
+			next := add(v, by)
+			if Compare(next, v) != direction { // It overflowed, or the step is too small to count.
+				break
+			}
+			v = next
+		}
+		return arrayOf(all)
+	}}, nil
+}

@@ -1,0 +1,278 @@
+package scalar
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"sync"
+	"time"
+	_ "time/tzdata" // Zones must not depend on what the host has installed.
+
+	"github.com/sprocketdb/sprocket/internal/fault"
+)
+
+var timeFunctions = map[string]builtin{
+	"now":                              fromNow("|p", 1),
+	"ago":                              fromNow("p", -1),
+	"datetime_add":                     prepared("sit", DateTime, 0, findPeriod, datetimeAdd),
+	"datetime_diff":                    prepared("stt", Long, 0, findPeriod, datetimeDiff),
+	"datetime_part":                    prepared("st", Int, 0, findPart, func(part datePart, a []Value) (Value, error) { return part.of(a[1]), nil }),
+	"make_datetime":                    {"iii|iin", resolveMakeDateTime},
+	"make_timespan":                    simple("nn|nn", Timespan, makeTimespan),
+	"format_datetime":                  prepared("ts", String, 1, dateTimeLayout, formatWith),
+	"format_timespan":                  prepared("ps", String, 1, timespanLayout, formatWith),
+	"startofday":                       boundary("day", 0),
+	"startofweek":                      boundary("week", 0),
+	"startofmonth":                     boundary("month", 0),
+	"startofyear":                      boundary("year", 0),
+	"endofday":                         boundary("day", 1),
+	"endofweek":                        boundary("week", 1),
+	"endofmonth":                       boundary("month", 1),
+	"endofyear":                        boundary("year", 1),
+	"dayofweek":                        simple("t", Timespan, func(a []Value) Value { return timespanOf(int64(a[0].Time().Weekday()) * ticksPerDay) }),
+	"dayofmonth":                       partFunction("day"),
+	"dayofyear":                        partFunction("dayofyear"),
+	"hourofday":                        partFunction("hour"),
+	"week_of_year":                     partFunction("week_of_year"),
+	"monthofyear getmonth":             partFunction("month"),
+	"getyear":                          partFunction("year"),
+	"datetime_utc_to_local":            inZone(utcToLocal),
+	"datetime_local_to_utc":            inZone(localToUTC),
+	"unixtime_seconds_todatetime":      fromUnix(time.Second),
+	"unixtime_milliseconds_todatetime": fromUnix(time.Millisecond),
+	"unixtime_microseconds_todatetime": fromUnix(time.Microsecond),
+	"unixtime_nanoseconds_todatetime":  fromUnix(time.Nanosecond),
+}
+
+func fromNow(signature string, sign int64) builtin {
+	return builtin{signature, func(s site) (Func, error) {
+		now := NewDateTime(s.now).n
+		return s.strict(DateTime, func(a []Value) (Value, error) {
+			if len(a) == 0 {
+				return dateTimeOf(now), nil
+			}
+			return addTicks(now, sign*Cast(a[0], Timespan).n, DateTime), nil
+		}), nil
+	}}
+}
+
+// period is a number of months, or of ticks, or else a nanosecond.
+type period struct{ months, ticks int64 }
+
+var periods = map[string]period{
+	"year": {months: 12}, "quarter": {months: 3}, "month": {months: 1},
+	"week": {ticks: 7 * ticksPerDay}, "day": {ticks: ticksPerDay}, "hour": {ticks: ticksPerHour},
+	"minute": {ticks: ticksPerMinute}, "second": {ticks: ticksPerSecond},
+	"millisecond": {ticks: 10_000}, "microsecond": {ticks: 10}, "nanosecond": {},
+}
+
+func findPeriod(name string) (period, error) {
+	p, ok := periods[strings.ToLower(name)]
+	if !ok {
+		return p, fmt.Errorf("unknown period %s", fault.Quote(name))
+	}
+	return p, nil
+}
+
+const maxMonths = 12 * 10_000
+
+// index numbers the period that holds a datetime. Ticks count from a Monday, so
+// they are moved by a day to make weeks start on Sunday.
+func (p period) index(v Value) int64 {
+	if p.months == 0 {
+		return (Cast(v, DateTime).n + ticksPerDay) / p.ticks
+	}
+	year, month, _ := v.Time().Date()
+	return (int64(year)*12 + int64(month) - 1) / p.months
+}
+
+// start returns the first tick of the period with this index.
+func (p period) start(index int64) int64 {
+	if p.months == 0 {
+		return index*p.ticks - ticksPerDay
+	}
+	return time.Date(0, time.Month(index*p.months+1), 1, 0, 0, 0, 0, time.UTC).Unix()*ticksPerSecond + unixEpoch
+}
+
+// spans reports whether n periods can lie between two datetimes.
+func (p period) spans(n int64) bool {
+	limit := int64(maxMonths) / max(p.months, 1)
+	if p.months == 0 {
+		limit = maxTicks / p.ticks
+	}
+	return n >= -limit && n <= limit
+}
+
+// boundary declares startof... for end 0, and endof... for end 1.
+func boundary(name string, end int64) builtin {
+	p := periods[name]
+	return simple("t|i", DateTime, func(a []Value) Value {
+		offset := optional(a, 1, 0)
+		if !p.spans(offset) {
+			return Null(DateTime)
+		}
+		return dateTimeOf(p.start(p.index(a[0])+offset+end) - end)
+	})
+}
+
+func datetimeAdd(p period, a []Value) (Value, error) {
+	n, v := a[1].Long(), Cast(a[2], DateTime)
+	switch {
+	case p == period{}:
+		return addTicks(v.n, n/100, DateTime), nil
+	case !p.spans(n):
+		return Null(DateTime), nil
+	case p.months == 0:
+		return dateTimeOf(v.n + n*p.ticks), nil
+	}
+	month := period{months: 1}
+	from := month.index(v)
+	to := from + n*p.months
+	lastDay := month.start(to+1) - ticksPerDay // A day that the month lacks becomes its last.
+	return dateTimeOf(min(month.start(to)+v.n-month.start(from), lastDay+v.n%ticksPerDay)), nil
+}
+
+func datetimeDiff(p period, a []Value) (Value, error) {
+	if p != (period{}) {
+		return NewLong(p.index(a[1]) - p.index(a[2])), nil
+	}
+	ticks := Cast(a[1], DateTime).n - Cast(a[2], DateTime).n
+	return Cast(scaleTimespan('*', ticks, NewLong(100)), Long), nil
+}
+
+type datePart func(time.Time) int
+
+func (p datePart) of(v Value) Value { return NewInt(int32(p(v.Time()))) }
+
+var dateParts = spellOut(map[string]datePart{
+	"year":                    time.Time.Year,
+	"quarter":                 func(t time.Time) int { return (int(t.Month()) + 2) / 3 },
+	"month":                   func(t time.Time) int { return int(t.Month()) },
+	"week_of_year weekofyear": func(t time.Time) int { _, week := t.ISOWeek(); return week },
+	"day":                     time.Time.Day,
+	"dayofyear":               time.Time.YearDay,
+	"hour":                    time.Time.Hour,
+	"minute":                  time.Time.Minute,
+	"second":                  time.Time.Second,
+	"millisecond":             func(t time.Time) int { return t.Nanosecond() / 1e6 },
+	"microsecond":             func(t time.Time) int { return t.Nanosecond() / 1e3 },
+	"nanosecond":              time.Time.Nanosecond,
+})
+
+func findPart(name string) (datePart, error) {
+	part, ok := dateParts[strings.ToLower(name)]
+	if !ok {
+		return nil, fmt.Errorf("unknown part %s", fault.Quote(name))
+	}
+	return part, nil
+}
+
+func partFunction(name string) builtin {
+	part := dateParts[name]
+	return simple("t", Int, func(a []Value) Value { return part.of(a[0]) })
+}
+
+// clockTicks adds hours, minutes and seconds, and is false if one is out of range.
+func clockTicks(a []Value) (ticks int64, ok bool) {
+	units := [...]struct{ ticks, limit float64 }{{ticksPerHour, 24}, {ticksPerMinute, 60}, {ticksPerSecond, 60}}
+	for i, v := range a {
+		n := v.Real()
+		if !finite(n) || n < 0 || n >= units[i].limit {
+			return 0, false
+		}
+		ticks += int64(math.Round(n * units[i].ticks))
+	}
+	return ticks, true
+}
+
+func resolveMakeDateTime(s site) (Func, error) {
+	if len(s.args) == 4 {
+		return Func{}, errors.New("expects 3, 5 or 6 arguments, not 4")
+	}
+	return s.strict(DateTime, func(a []Value) (Value, error) {
+		date := dateOf(int(a[0].Long()), int(a[1].Long()), int(a[2].Long()))
+		if clock, ok := clockTicks(a[3:]); ok && date.valid && a[0].Long() < maxMonths {
+			return dateTimeOf(date.n + clock), nil
+		}
+		return Null(DateTime), nil
+	}), nil
+}
+
+func makeTimespan(a []Value) Value {
+	days := timespanOf(0)
+	if len(a) == 4 {
+		days, a = scaleTimespan('*', ticksPerDay, a[0]), a[1:]
+	}
+	if clock, ok := clockTicks(a); ok && days.valid {
+		return addTicks(days.n, clock, Timespan)
+	}
+	return Null(Timespan)
+}
+
+// FromUnix reads v as a count of units since 1970. What does not convert is null.
+func FromUnix(v Value, unit time.Duration) Value {
+	n := operand(v, Long)
+	if !n.valid || !n.typ.Numeric() {
+		return Null(DateTime)
+	}
+	if unit < 100 {
+		if n = Cast(n, Long); !n.valid {
+			return Null(DateTime)
+		}
+		return addTicks(unixEpoch, n.n/int64(100/unit), DateTime)
+	}
+	// The whole units are scaled apart, as a double cannot hold all the ticks.
+	whole, fraction := math.Modf(n.Real())
+	count := fromFloat(whole, Long)
+	if n.typ.integer() {
+		count = n
+	}
+	ticks := scaleTimespan('*', int64(unit/100), count)
+	if !count.valid || !ticks.valid {
+		return Null(DateTime)
+	}
+	return addTicks(unixEpoch+int64(math.Round(fraction*float64(unit/100))), ticks.n, DateTime)
+}
+
+func fromUnix(unit time.Duration) builtin {
+	return simple("n", DateTime, func(a []Value) Value { return FromUnix(a[0], unit) })
+}
+
+// zones holds the locations found so far, of which there are a few hundred.
+var zones sync.Map
+
+// findZone returns nil for a name that is no IANA zone.
+func findZone(name string) *time.Location {
+	if zone, ok := zones.Load(name); ok {
+		return zone.(*time.Location)
+	}
+	if name == "" || name == "Local" || name == "localtime" || strings.Contains(name, ".") || strings.Contains(name, "//") {
+		return nil
+	}
+	name = strings.Clone(name)
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return nil
+	}
+	zones.Store(name, zone)
+	return zone
+}
+
+func inZone(convert func(time.Time, *time.Location) time.Time) builtin {
+	return simple("ts", DateTime, func(a []Value) Value {
+		if zone := findZone(a[1].Str()); zone != nil {
+			return NewDateTime(convert(a[0].Time(), zone))
+		}
+		return Null(DateTime)
+	})
+}
+
+func utcToLocal(t time.Time, zone *time.Location) time.Time {
+	_, offset := t.In(zone).Zone()
+	return t.Add(time.Duration(offset) * time.Second)
+}
+
+func localToUTC(t time.Time, zone *time.Location) time.Time {
+	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), zone)
+}

@@ -1,0 +1,153 @@
+package scalar
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/google/uuid"
+
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// coreFunctions are the casts, tests and conditionals.
+var coreFunctions = map[string]builtin{
+	"tostring":          castTo(String),
+	"toint":             castTo(Int),
+	"tolong":            castTo(Long),
+	"todouble toreal":   castTo(Real),
+	"todecimal":         castTo(Decimal),
+	"tobool toboolean":  castTo(Bool),
+	"todatetime":        castTo(DateTime),
+	"totimespan totime": castTo(Timespan),
+	"toguid":            castTo(GUID),
+	"todynamic parse_json parsejson": simple("a", Dynamic, func(a []Value) Value {
+		if a[0].typ == String {
+			return FromText(a[0].s, Dynamic)
+		}
+		return Cast(a[0], Dynamic)
+	}),
+	"dynamic_to_json": fallible("d", String, func(a []Value) (Value, error) {
+		return NewString(sortedBags(a[0].JSON()).String()), nil
+	}),
+	"gettype":             simple("a", String, func(a []Value) Value { return NewString(typeName(a[0])) }),
+	"not":                 simple("b", Bool, func(a []Value) Value { return NewBool(!a[0].Bool()) }),
+	"isempty":             test(Value.IsEmpty),
+	"isnotempty notempty": test(func(v Value) bool { return !v.IsEmpty() }),
+	"isnull":              test(Value.IsNull),
+	"isnotnull notnull":   test(func(v Value) bool { return v.valid }),
+	"isnan":               simple("n", Bool, func(a []Value) Value { return NewBool(math.IsNaN(a[0].Real())) }),
+	"isinf":               simple("n", Bool, func(a []Value) Value { return NewBool(math.IsInf(a[0].Real(), 0)) }),
+	"isfinite":            simple("n", Bool, func(a []Value) Value { return NewBool(finite(a[0].Real())) }),
+	"iff iif":             {"baa", resolveCase},
+	"case":                {"baa*", resolveCase},
+	"coalesce":            {"aa*", resolveCoalesce},
+	"max_of":              extremeOf(1),
+	"min_of":              extremeOf(-1),
+	"new_guid": {"", func(site) (Func, error) {
+		f := total(GUID, func([]Value) Value { return NewGUID(uuid.New()) })
+		f.Volatile = true
+		return f, nil
+	}},
+}
+
+func castTo(t Type) builtin {
+	return builtin{"a", func(site) (Func, error) {
+		return Func{Type: t, Call: func(a []Value) (Value, error) { return Cast(a[0], t), nil }}, nil
+	}}
+}
+
+func test(f func(Value) bool) builtin {
+	return simple("a", Bool, func(a []Value) Value { return NewBool(f(a[0])) })
+}
+
+func typeName(v Value) string {
+	if !v.valid {
+		return "null"
+	}
+	if v.typ != Dynamic {
+		return v.typ.String()
+	}
+	switch v.d.Kind() {
+	case value.Array:
+		return "array"
+	case value.Object:
+		return "dictionary"
+	case value.String:
+		return "string"
+	case value.Bool:
+		return "bool"
+	}
+	if _, whole := v.d.Int(); whole {
+		return "long"
+	}
+	return "double"
+}
+
+func commonType(args []Arg) (Type, error) {
+	t := args[0].Type
+	for _, a := range args[1:] {
+		next, ok := Common(t, a.Type)
+		if !ok {
+			return 0, fmt.Errorf("the values must have one type, not %s and %s", t, a.Type)
+		}
+		t = next
+	}
+	return t, nil
+}
+
+func resolveCase(s site) (Func, error) {
+	last := len(s.args) - 1
+	if last%2 != 0 {
+		return Func{}, errors.New("expects pairs of a condition and a value, and then a last value")
+	}
+	var branches []Arg
+	for i := 0; i < last; i += 2 {
+		if !paramKinds['b'].accepts(s.args[i].Type) {
+			return Func{}, fmt.Errorf("argument %d must be a bool, not %s", i+1, s.args[i].Type)
+		}
+		branches = append(branches, s.args[i+1])
+	}
+	t, err := commonType(append(branches, s.args[last]))
+	return total(t, func(a []Value) Value {
+		for i := 0; i < last; i += 2 {
+			if a[i].Bool() {
+				return Cast(a[i+1], t)
+			}
+		}
+		return Cast(a[last], t)
+	}), err
+}
+
+func resolveCoalesce(s site) (Func, error) {
+	t, err := commonType(s.args)
+	return total(t, func(a []Value) Value {
+		for _, v := range a {
+			if v = Cast(v, t); !v.IsEmpty() {
+				return v
+			}
+		}
+		return Null(t)
+	}), err
+}
+
+// extreme returns the greater value, or for a negative sign the lesser. Null loses.
+func extreme(best, v Value, sign int) Value {
+	if v.valid && (!best.valid || Compare(v, best)*sign > 0) {
+		return v
+	}
+	return best
+}
+
+func extremeOf(sign int) builtin {
+	return builtin{"aa*", func(s site) (Func, error) {
+		t, err := commonType(s.args)
+		return total(t, func(a []Value) Value {
+			best := Cast(a[0], t)
+			for _, v := range a[1:] {
+				best = extreme(best, Cast(v, t), sign)
+			}
+			return best
+		}), err
+	}}
+}

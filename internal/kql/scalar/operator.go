@@ -1,0 +1,151 @@
+package scalar
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// Unary resolves "-" or "+".
+func Unary(op string, a Arg) (Func, error) {
+	if op != "-" && op != "+" {
+		return Func{}, fmt.Errorf("%w operator '%s'", ErrUnknown, op)
+	}
+	t, sign := a.Type, NewLong(1)
+	if op == "-" {
+		sign = NewLong(-1)
+	}
+	if t == Dynamic {
+		t = Real
+	}
+	_, multiply := arithmetic('*', t, Long)
+	if multiply == nil {
+		return Func{}, fmt.Errorf("the operator '%s' is not defined for %s", op, t)
+	}
+	return total(t, func(a []Value) Value { return Cast(multiply(a[0], sign), t) }), nil
+}
+
+// Binary resolves an operator as KQL spells it: arithmetic, a comparison, "and",
+// "or", or a string predicate such as "=~", "!has_cs" or "matches regex".
+func Binary(op string, a, b Arg) (Func, error) {
+	t, f := Bool, binaryFunc(nil)
+	switch op {
+	case "+", "-", "*", "/", "%":
+		t, f = arithmetic(op[0], a.Type, b.Type)
+	case "==", "!=", "<>", "<", "<=", ">", ">=":
+		f = comparison(op, a, b)
+	case "and", "or":
+		if isBool := paramKinds['b'].accepts; isBool(a.Type) && isBool(b.Type) {
+			f = logical(op == "or")
+		}
+	default:
+		return stringPredicate(op, b)
+	}
+	if f == nil {
+		return Func{}, undefinedFor(op, a, b)
+	}
+	return Func{Type: t, Call: func(a []Value) (Value, error) { return f(a[0], a[1]), nil }}, nil
+}
+
+type binaryFunc func(x, y Value) Value
+
+func undefinedFor(op string, a, b Arg) error {
+	return fmt.Errorf("the operator '%s' is not defined for %s and %s", op, a.Type, b.Type)
+}
+
+// logical is "or" if one true side decides, and otherwise "and".
+func logical(decider bool) binaryFunc {
+	return func(x, y Value) Value {
+		x, y = Cast(x, Bool), Cast(y, Bool)
+		switch {
+		case x.valid && x.Bool() == decider, y.valid && y.Bool() == decider:
+			return NewBool(decider)
+		case x.valid && y.valid:
+			return NewBool(!decider)
+		}
+		return Null(Bool)
+	}
+}
+
+// comparedAs returns the type in which two operands are compared.
+func comparedAs(a, b Arg) (Type, bool) {
+	if b.Type < a.Type {
+		a, b = b, a
+	}
+	switch {
+	case a.Type == Bool && b.Type.integer():
+		return Long, true
+	case a.Type == String && (b.Type == GUID || a.Const && b.Type == DateTime):
+		return b.Type, true
+	}
+	return Common(a.Type, b.Type)
+}
+
+// operand converts for a comparison in type t, but cuts no number short.
+func operand(v Value, t Type) Value {
+	switch {
+	case v.typ == t, v.typ.Numeric() && t.Numeric():
+		return v
+	case t.integer():
+		if n, f := Cast(v, Long), Cast(v, Real); !n.valid || f.valid && f.Real() != float64(n.n) {
+			return f
+		}
+		return Cast(v, Long)
+	}
+	return Cast(v, t)
+}
+
+func (v Value) isNaN() bool { return v.typ == Real && math.IsNaN(v.Real()) }
+
+// comparison returns nil if the operands cannot be compared.
+func comparison(op string, a, b Arg) binaryFunc {
+	t, ok := comparedAs(a, b)
+	if !ok {
+		return nil
+	}
+	differs := op == "!=" || op == "<>"
+	equality := differs || op == "=="
+	holds := [3]bool{differs || op[0] == '<', !differs && len(op) == 2, differs || op[0] == '>'}
+	return func(x, y Value) Value {
+		x, y = operand(x, t), operand(y, t)
+		switch {
+		case !x.valid || !y.valid:
+			if equality && x.valid != y.valid {
+				return NewBool(differs)
+			}
+			return Null(Bool)
+		case x.isNaN() || y.isNaN():
+			return NewBool(differs)
+		}
+		return NewBool(holds[Compare(x, y)+1])
+	}
+}
+
+// Index resolves d[key], and d.name as d["name"]. A negative index counts from the end.
+func Index(d, key Arg) (Func, error) {
+	if d.Type != Dynamic {
+		return Func{}, fmt.Errorf("only a dynamic value has properties and items, and this is a %s", d.Type)
+	}
+	if key.Type != String && key.Type != Dynamic && !key.Type.integer() {
+		return Func{}, fmt.Errorf("an index must be a string or an integer, not %s", key.Type)
+	}
+	return Func{Type: Dynamic, Call: func(a []Value) (Value, error) {
+		return NewDynamic(child(a[0].JSON(), a[1].JSON())), nil
+	}}, nil
+}
+
+// child returns the property or item that key names, or undefined.
+func child(v, key value.Value) value.Value {
+	if key.Kind() == value.String {
+		return v.Get(key.Str())
+	}
+	i, ok := key.Int()
+	if i < 0 {
+		i += int64(v.Len())
+	}
+	if !ok || i < 0 || i > math.MaxInt32 {
+		return value.Value{}
+	}
+	return v.Index(int(i))
+}

@@ -1,0 +1,182 @@
+package scalar
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+var textFunctions = map[string]builtin{
+	"strcat":       fallible("s*", String, func(a []Value) (Value, error) { return join(a, "") }),
+	"strcat_delim": fallible("ss*", String, func(a []Value) (Value, error) { return join(a[1:], a[0].Str()) }),
+	"strcat_array": fallible("ds", String, func(a []Value) (Value, error) {
+		var parts []Value
+		for item := range a[0].JSON().Items() {
+			parts = append(parts, NewString(jsonText(item)))
+		}
+		return join(parts, a[1].Str())
+	}),
+	"strlen":      simple("s", Long, func(a []Value) Value { return NewLong(int64(utf8.RuneCountInString(a[0].Str()))) }),
+	"string_size": simple("s", Long, func(a []Value) Value { return NewLong(int64(len(a[0].Str()))) }),
+	"strcmp":      simple("ss", Long, func(a []Value) Value { return NewLong(int64(strings.Compare(a[0].Str(), a[1].Str()))) }),
+	"strrep":      fallible("si|s", String, repeat),
+	"substring":   simple("si|i", String, substring),
+	"split":       fallible("ss|i", Dynamic, split),
+	"indexof":     simple("ss|iii", Long, indexOf),
+	"reverse": textToText(func(s string) string {
+		runes := []rune(s)
+		slices.Reverse(runes)
+		return string(runes)
+	}),
+	"tolower":         textToText(strings.ToLower),
+	"toupper":         textToText(strings.ToUpper),
+	"replace_string":  fallible("sss", String, replaceString),
+	"replace_strings": fallible("sdd", String, replaceStrings),
+}
+
+func textToText(f func(string) string) builtin {
+	return simple("s", String, func(a []Value) Value { return NewString(f(a[0].Str())) })
+}
+
+func join(parts []Value, delimiter string) (Value, error) {
+	var b strings.Builder
+	for i, part := range parts {
+		if i > 0 {
+			b.WriteString(delimiter)
+		}
+		if b.WriteString(part.Str()); b.Len() > MaxValueSize {
+			return Value{}, errTooLarge
+		}
+	}
+	return NewString(b.String()), nil
+}
+
+func repeat(a []Value) (Value, error) {
+	text, times, delimiter := a[0].Str(), min(a[1].Long(), 2*MaxValueSize), ""
+	if len(a) > 2 {
+		delimiter = a[2].Str()
+	}
+	if times <= 0 {
+		return NewString(""), nil
+	}
+	if int64(len(text)+len(delimiter))*times-int64(len(delimiter)) > MaxValueSize {
+		return Value{}, errTooLarge
+	}
+	return NewString(strings.Repeat(text+delimiter, int(times-1)) + text), nil
+}
+
+// runeOffset returns where the nth character starts, or the end of s.
+func runeOffset(s string, n int64) int {
+	for i := range s {
+		if n--; n < 0 {
+			return i
+		}
+	}
+	return len(s)
+}
+
+func substring(a []Value) Value {
+	s, start := a[0].Str(), a[1].Long()
+	if start < 0 {
+		start += int64(utf8.RuneCountInString(s))
+	}
+	s = s[runeOffset(s, start):]
+	if len(a) > 2 {
+		s = s[:runeOffset(s, a[2].Long())]
+	}
+	return NewString(s)
+}
+
+func split(a []Value) (Value, error) {
+	parts := []string{a[0].Str()}
+	if delimiter := a[1].Str(); delimiter != "" {
+		parts = strings.SplitN(parts[0], delimiter, MaxArrayLength+1)
+	}
+	if len(parts) > MaxArrayLength {
+		return Value{}, errTooLong
+	}
+	if len(a) > 2 {
+		if i := a[2].Long(); i >= 0 && i < int64(len(parts)) {
+			parts = parts[i : i+1]
+		} else {
+			parts = nil
+		}
+	}
+	return NewDynamic(stringArray(parts)), nil
+}
+
+func stringArray(parts []string) value.Value {
+	items := make([]value.Value, len(parts))
+	for i, part := range parts {
+		items[i] = value.NewString(part)
+	}
+	return value.NewArray(items...)
+}
+
+func indexOf(a []Value) Value {
+	s, part := a[0].Str(), a[1].Str()
+	start, length, occurrence := optional(a, 2, 0), optional(a, 3, -1), optional(a, 4, 1)
+	if length < -1 || occurrence < 1 {
+		return Null(Long)
+	}
+	if start < 0 {
+		start = max(start+int64(utf8.RuneCountInString(s)), 0)
+	}
+	s = s[runeOffset(s, start):]
+	if length >= 0 {
+		s = s[:runeOffset(s, length)]
+	}
+	if part == "" {
+		return NewLong(start)
+	}
+	found := int64(-1)
+	occurrences(s, part, func(i int) bool {
+		if occurrence--; occurrence == 0 {
+			found = start + int64(utf8.RuneCountInString(s[:i]))
+		}
+		return occurrence > 0
+	})
+	return NewLong(found)
+}
+
+func replaceString(a []Value) (Value, error) {
+	s, from, to := a[0].Str(), a[1].Str(), a[2].Str()
+	if from == "" {
+		return NewString(s), nil
+	}
+	if len(to) > len(from) && len(s)+strings.Count(s, from)*(len(to)-len(from)) > MaxValueSize {
+		return Value{}, errTooLarge
+	}
+	return NewString(strings.ReplaceAll(s, from, to)), nil
+}
+
+// replaceStrings makes one pass, in which the first lookup that matches wins.
+func replaceStrings(a []Value) (Value, error) {
+	from, to := items(a[1]), items(a[2])
+	if len(from) > maxTerms {
+		return Value{}, fmt.Errorf("takes at most %d lookups", maxTerms)
+	}
+	var pairs []string
+	for i := range min(len(from), len(to)) {
+		if lookup := jsonText(from[i]); lookup != "" {
+			pairs = append(pairs, lookup, jsonText(to[i]))
+		}
+	}
+	var out boundedText
+	_, err := strings.NewReplacer(pairs...).WriteString(&out, a[0].Str())
+	return NewString(string(out)), err
+}
+
+// boundedText is a writer that refuses to grow past MaxValueSize.
+type boundedText []byte
+
+func (b *boundedText) Write(p []byte) (int, error) {
+	if len(*b)+len(p) > MaxValueSize {
+		return 0, errTooLarge
+	}
+	*b = append(*b, p...)
+	return len(p), nil
+}
