@@ -1,14 +1,27 @@
-// Package formats reads the files that Kusto ingests.
+// Package formats reads the files that Kusto ingests into typed rows.
+//
+// [Read] streams: it holds one record at a time. A file gives the same rows
+// however it was saved: compressed with gzip, with a UTF-8 or UTF-16 byte order
+// mark, with any line ending, with blank lines or with no final newline. A value
+// that does not convert to its column's type is null, as in Kusto. Anything else
+// that is wrong is a [fault.Error] that names the line, and whose cause is a [Code].
 package formats
 
 import (
 	"io"
+	"maps"
+	"slices"
+	"strings"
 
+	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/kql/scalar"
 )
 
-// DefaultMaxSize is the limit on an input after decompression.
-const DefaultMaxSize = 256 << 20
+// Limits on an input, in bytes after decompression.
+const (
+	DefaultMaxSize = 256 << 20
+	MaxRecordSize  = scalar.MaxValueSize
+)
 
 // Column is a column of the table that takes the rows.
 type Column struct {
@@ -16,33 +29,75 @@ type Column struct {
 	Type scalar.Type
 }
 
-// Code is Kusto's name for a kind of failure, and the Cause of this package's errors.
-type Code string
-
-func (c Code) Error() string { return string(c) }
-
-// Mapping says where in a record each column's value is.
-type Mapping struct{ kind string }
-
-// ParseMapping reads a mapping of the kind "json" or "csv".
-func ParseMapping(kind, text string) (*Mapping, error) { return &Mapping{kind}, nil }
-
-// Kind returns "json" or "csv".
-func (m *Mapping) Kind() string { return m.kind }
-
-// KindOf returns the kind of mapping that a format takes.
-func KindOf(format string) (kind string, err error) { return "csv", nil }
-
 // Options say how to read an input.
 type Options struct {
-	Format            string
-	Mapping           *Mapping
+	Format            string   // in any case; "" is csv
+	Mapping           *Mapping // nil takes fields by position, and properties by name
 	IgnoreFirstRecord bool
-	MaxSize           int64
-	Skipped           func(line int, cause string)
+	MaxSize           int64 // after decompression; 0 is DefaultMaxSize
+	// Skipped, if set, is told of each malformed line that the json format skips.
+	Skipped func(line int, cause string)
 }
 
-// Read calls fn for each record.
+// The kinds of mapping.
+const (
+	kindCSV  = "csv"
+	kindJSON = "json"
+)
+
+type format struct {
+	kind string
+	read func(in *input, out *rows) error
+}
+
+var formats = map[string]format{
+	"csv":        {kindCSV, delimited(',')},
+	"tsv":        {kindCSV, delimited('\t')},
+	"psv":        {kindCSV, delimited('|')},
+	"scsv":       {kindCSV, delimited(';')},
+	"sohsv":      {kindCSV, delimited('\x01')},
+	"tsve":       {kindCSV, readEscaped},
+	"txt":        {kindCSV, readText},
+	"raw":        {kindCSV, readRaw},
+	"json":       {kindJSON, readJSONLines},
+	"multijson":  {kindJSON, readMultiJSON},
+	"singlejson": {kindJSON, readMultiJSON},
+}
+
+func findFormat(name string) (format, error) {
+	if name == "" {
+		name = "csv"
+	}
+	f, ok := formats[strings.ToLower(name)]
+	if !ok {
+		return f, CodeFormat.errorf("The format %s is not supported. Use one of: %s.",
+			fault.Quote(name), strings.Join(slices.Sorted(maps.Keys(formats)), ", "))
+	}
+	return f, nil
+}
+
+// KindOf returns the kind of mapping that a format takes: "csv" or "json".
+func KindOf(format string) (kind string, err error) {
+	f, err := findFormat(format)
+	return f.kind, err
+}
+
+// Read calls fn for each record, with one value for each column. The slice is
+// reused, but the values may be kept. An error from fn or from r is returned as
+// it is. Rows may have been delivered before an error, so the caller must be
+// able to take them back.
 func Read(r io.Reader, o Options, columns []Column, fn func(values []scalar.Value) error) error {
-	return Code("not written yet")
+	f, err := findFormat(o.Format)
+	if err != nil {
+		return err
+	}
+	out, err := newRows(f.kind, o, columns, fn)
+	if err != nil {
+		return err
+	}
+	in, err := openInput(r, o.MaxSize)
+	if err != nil {
+		return err
+	}
+	return f.read(in, out)
 }

@@ -1,0 +1,233 @@
+package formats
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"encoding/binary"
+	"errors"
+	"io"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+const (
+	bufferSize    = 16 << 10
+	byteOrderMark = "\uFEFF"
+)
+
+// input is a file as UTF-8 text whose lines end in LF or CRLF.
+type input struct {
+	*bufio.Reader
+	source  *stickyReader
+	maxSize int64
+	line    int    // how many lines have been read
+	long    []byte // a line that did not fit the buffer
+}
+
+var errPastLimit = errors.New("past the size limit")
+
+// openInput undoes compression, UTF-16 and a byte order mark. Its readers
+// repeat their errors, so one that a look ahead meets is reported at its line.
+func openInput(r io.Reader, maxSize int64) (*input, error) {
+	in := &input{source: &stickyReader{r: r}, maxSize: cmp.Or(maxSize, DefaultMaxSize)}
+	in.Reader = bufio.NewReaderSize(in.source, 4<<10)
+	if in.startsWith("\x1f\x8b") {
+		unzipped, err := gzip.NewReader(in.Reader)
+		if err != nil {
+			return nil, in.failure(err)
+		}
+		in.wrap(&limitedReader{unzipped, in.maxSize})
+	} else {
+		in.wrap(&limitedReader{in.Reader, in.maxSize})
+	}
+	switch head, _ := in.Peek(4); {
+	case in.startsWith("PK\x03\x04"):
+		return nil, CodeArchive.at(1, "this is a zip archive or a spreadsheet; send the text itself, or compress it with gzip")
+	case in.startsWith("\xff\xfe\x00\x00"):
+		return nil, notUTF8(1)
+	case in.startsWith("\xff\xfe"):
+		in.wrap(&utf16Reader{r: in.Reader, order: binary.LittleEndian})
+	case in.startsWith("\xfe\xff"):
+		in.wrap(&utf16Reader{r: in.Reader, order: binary.BigEndian})
+	case bytes.Count(head, []byte{0}) >= 2: // UTF-16 or UTF-32 with no mark.
+		return nil, notUTF8(1)
+	}
+	if in.startsWith(byteOrderMark) {
+		_, _ = in.Discard(len(byteOrderMark)) // The bytes are in the buffer.
+	}
+	return in, nil
+}
+
+func (in *input) wrap(r io.Reader) { in.Reader = bufio.NewReaderSize(&stickyReader{r: r}, bufferSize) }
+
+func (in *input) startsWith(prefix string) bool {
+	head, _ := in.Peek(len(prefix))
+	return string(head) == prefix
+}
+
+// acceptCR makes CR the line ending of a file that starts with CRs and no LF.
+func (in *input) acceptCR() {
+	head, _ := in.Peek(bufferSize)
+	if bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head[:min(len(head), bufferSize-1)], '\r') >= 0 {
+		in.wrap(crReader{in.Reader})
+	}
+}
+
+// failure explains an error that was met while reading the next line.
+func (in *input) failure(err error) error {
+	switch {
+	case errors.Is(err, errPastLimit):
+		return CodeInputTooLarge.at(in.line+1, "the input is larger than the limit of %d bytes after decompression", in.maxSize)
+	case in.source.err != nil && !errors.Is(in.source.err, io.EOF):
+		return in.source.err
+	}
+	return CodeArchive.at(in.line+1, "the gzip data is damaged or cut short (%v)", err)
+}
+
+// nextLine returns a line without its ending, and false after the last.
+func (in *input) nextLine() (string, bool, error) {
+	if in.line == 0 {
+		in.acceptCR()
+	}
+	line, err := in.ReadSlice('\n')
+	if errors.Is(err, bufio.ErrBufferFull) {
+		in.long = append(in.long[:0], line...)
+		for errors.Is(err, bufio.ErrBufferFull) && len(in.long) <= MaxRecordSize+len("\r") {
+			line, err = in.ReadSlice('\n')
+			in.long = append(in.long, line...)
+		}
+		line = in.long
+	}
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull) {
+		return "", false, in.failure(err)
+	}
+	if len(line) == 0 {
+		return "", false, nil
+	}
+	in.line++
+	line = bytes.TrimRight(line, "\r\n")
+	switch {
+	case len(line) > MaxRecordSize || errors.Is(err, bufio.ErrBufferFull):
+		return "", false, recordTooLarge(in.line)
+	case !utf8.Valid(line):
+		return "", false, notUTF8(in.line)
+	}
+	// Files that were joined end to end have a mark at the start of each.
+	return string(bytes.TrimPrefix(line, []byte(byteOrderMark))), true, nil
+}
+
+// eachLine calls fn for each line that holds more than spaces and tabs, or than
+// spaces if tabs separate fields. fn may read further lines.
+func (in *input) eachLine(tabsCount bool, fn func(line string) error) error {
+	for {
+		line, ok, err := in.nextLine()
+		if !ok {
+			return err
+		}
+		if blank(line, tabsCount) {
+			continue
+		}
+		if err := fn(line); err != nil {
+			return err
+		}
+	}
+}
+
+func blank(line string, tabsCount bool) bool {
+	for i := range len(line) {
+		if c := line[i]; c != ' ' && (c != '\t' || tabsCount) {
+			return line == "\x1a" // DOS marks the end of a file so.
+		}
+	}
+	return true
+}
+
+// stickyReader repeats its first error.
+type stickyReader struct {
+	r   io.Reader
+	err error
+}
+
+func (s *stickyReader) Read(p []byte) (n int, _ error) {
+	if s.err == nil {
+		n, s.err = s.r.Read(p)
+	}
+	return n, s.err
+}
+
+// limitedReader fails where io.LimitedReader would pretend that the data ended.
+type limitedReader struct {
+	r    io.Reader
+	left int64
+}
+
+func (l *limitedReader) Read(p []byte) (int, error) {
+	n, err := l.r.Read(p)
+	if int64(n) > l.left {
+		return int(max(l.left, 0)), errPastLimit
+	}
+	l.left -= int64(n)
+	return n, err
+}
+
+// crReader turns each CR, or CRLF, into LF.
+type crReader struct{ r *bufio.Reader }
+
+func (c crReader) Read(p []byte) (int, error) {
+	for n := range p {
+		b, err := c.r.ReadByte()
+		if err != nil {
+			return n, err
+		}
+		if p[n] = b; b == '\r' {
+			p[n] = '\n'
+			if next, _ := c.r.Peek(1); string(next) == "\n" {
+				_, _ = c.r.Discard(1) // The byte is in the buffer.
+			}
+		}
+	}
+	return len(p), nil
+}
+
+// utf16Reader turns UTF-16 into UTF-8. What is not UTF-16 becomes a byte that is
+// not UTF-8, so that the error names its line.
+type utf16Reader struct {
+	r     *bufio.Reader
+	order binary.ByteOrder
+	out   bytes.Buffer
+}
+
+func (u *utf16Reader) Read(p []byte) (int, error) {
+	for u.out.Len() < len(p) {
+		units, err := u.r.Peek(4)
+		if len(units) < 4 && !errors.Is(err, io.EOF) || len(units) == 0 {
+			if u.out.Len() == 0 {
+				return 0, err
+			}
+			break
+		}
+		_, _ = u.r.Discard(u.decode(units)) // The bytes are in the buffer.
+	}
+	return u.out.Read(p)
+}
+
+// decode writes the character that units start with, and returns its width.
+func (u *utf16Reader) decode(units []byte) int {
+	if len(units) >= 2 {
+		r := rune(u.order.Uint16(units))
+		if !utf16.IsSurrogate(r) {
+			u.out.WriteRune(r)
+			return 2
+		}
+		if len(units) == 4 {
+			if r = utf16.DecodeRune(r, rune(u.order.Uint16(units[2:]))); r != utf8.RuneError {
+				u.out.WriteRune(r)
+				return 4
+			}
+		}
+	}
+	u.out.WriteByte(0xff)
+	return min(len(units), 2)
+}
