@@ -2,8 +2,9 @@
 // tables, types or functions.
 //
 // The lexer is lazy: it never looks past the token it is asked for, so a
-// caller can stop where a command's data begins. Trees are immutable, and no
-// tree is deeper than MaxDepth. Every error is a 400 with a line and a column.
+// caller can stop where a command's data begins. Trees are immutable. The
+// parser bounds its own recursion, but a chain such as a+b+c makes a tree as
+// deep as it is long. Every error is a 400 with a line and a column.
 package syntax
 
 import (

@@ -1,0 +1,234 @@
+package kql
+
+import (
+	"time"
+
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/kql/scalar"
+	"github.com/sprocketdb/sprocket/internal/kql/syntax"
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// builtin binds a call of one of the language's own functions, if it is one.
+func (s scope) builtin(n *syntax.Call) (operand, bool) {
+	var e *expr
+	switch n.Name {
+	case "table":
+		return operand{table: s.tableCall(n, s.home)}, true
+	case "materialize":
+		return operand{table: materialize(s.table(s.arguments(n, 1, 1)[0]))}, true
+	case "database", "cluster":
+		s.fail(n, `%s() must be followed by a name, as in database("D").T`, n.Name)
+	case "toscalar":
+		e = s.toScalar(n)
+	case "now", "ago":
+		e = s.clock(n)
+	case "ingestion_time", "extent_id", "extent_tags":
+		e = s.origin(n)
+	case "prev", "next":
+		e = s.neighbour(n)
+	case "row_number":
+		e = s.rowNumber(n)
+	case "column_ifexists", "columnifexists":
+		e = s.columnIfExists(n)
+	case "pack_all":
+		e = s.packAll(n)
+	default:
+		switch {
+		case s.grouping != nil && isAggregate(n.Name):
+			e = s.grouping.add(n)[0]
+		case scalar.IsFunction(n.Name):
+			e = s.scalarCall(n)
+		case isAggregate(n.Name):
+			s.fail(n, "the aggregate %s is allowed only in summarize, and not inside another", fault.Quote(n.Name))
+		}
+	}
+	return operand{scalar: e}, e != nil
+}
+
+// arguments returns the arguments of a built-in function, which have no names.
+func (s scope) arguments(n *syntax.Call, least, most int) []syntax.Node {
+	if len(n.Args) < least || len(n.Args) > most {
+		s.fail(n, "the function %s cannot take %d arguments", fault.Quote(n.Name), len(n.Args))
+	}
+	nodes := make([]syntax.Node, len(n.Args))
+	for i, arg := range n.Args {
+		if nodes[i] = arg.Value; arg.Name != "" || arg.Names != nil {
+			s.fail(arg, "the function %s takes no named arguments", fault.Quote(n.Name))
+		}
+	}
+	return nodes
+}
+
+// values binds all the arguments of a call, among which typeof is allowed.
+func (s scope) values(n *syntax.Call) (args []*expr) {
+	for _, node := range s.arguments(n, 0, len(n.Args)) {
+		o := s.bind(node)
+		if o.scalar == nil {
+			s.asScalar(node, o)
+		}
+		args = append(args, o.scalar)
+	}
+	return args
+}
+
+func (s scope) scalarCall(n *syntax.Call) *expr {
+	args := s.values(n)
+	f, err := scalar.Function(n.Name, argsOf(args), time.Time{})
+	if err == nil && !allConstant(args) {
+		switch n.Name {
+		case "iff", "iif", "case":
+			s.spend(n, 0, 1)
+			return choose(f.Type, args)
+		case "coalesce":
+			s.spend(n, 0, 1)
+			return coalesce(f.Type, args)
+		}
+	}
+	e := s.apply(n, f, err, args...)
+	switch n.Name {
+	case "tostring", "toint", "tolong", "todouble", "toreal", "todecimal", "tobool", "toboolean",
+		"todatetime", "totimespan", "toguid", "todynamic", "parse_json", "bin", "floor", "bin_at":
+		e.name = args[0].name
+	}
+	return e
+}
+
+// choose is iff and case. It evaluates only the branch that is taken.
+func choose(t scalar.Type, args []*expr) *expr {
+	last := len(args) - 1
+	for i := range args {
+		if i%2 == 1 || i == last {
+			args[i] = args[i].as(t)
+		}
+	}
+	return computed(t, anyVaries(args), func(r *run, row Row) (scalar.Value, error) {
+		for i := 0; i < last; i += 2 {
+			if v, err := args[i].eval(r, row); err != nil {
+				return v, err
+			} else if v.Bool() {
+				return args[i+1].eval(r, row)
+			}
+		}
+		return args[last].eval(r, row)
+	})
+}
+
+func coalesce(t scalar.Type, args []*expr) *expr {
+	for i := range args {
+		args[i] = args[i].as(t)
+	}
+	return computed(t, anyVaries(args), func(r *run, row Row) (v scalar.Value, err error) {
+		for _, a := range args {
+			if v, err = a.eval(r, row); err != nil || !v.IsNull() && (t != scalar.String || !v.IsEmpty()) {
+				break
+			}
+		}
+		return v, err
+	})
+}
+
+func now() *expr {
+	return computed(scalar.DateTime, false, func(r *run, _ Row) (scalar.Value, error) {
+		return scalar.NewDateTime(r.Now), nil
+	})
+}
+
+// clock is now and ago, which read the time of the run and not of the compilation.
+func (s scope) clock(n *syntax.Call) *expr {
+	op, least := "+", 0
+	if n.Name == "ago" {
+		op, least = "-", 1
+	}
+	args := s.arguments(n, least, 1)
+	if len(args) == 0 {
+		return now()
+	}
+	return s.binary(n, op, now(), s.typed(args[0], scalar.Timespan, "the argument of "+n.Name))
+}
+
+func (s scope) origin(n *syntax.Call) *expr {
+	s.arguments(n, 0, 0)
+	t, read := scalar.DateTime, func(o *Origin) scalar.Value { return scalar.NewDateTime(o.IngestedAt) }
+	switch n.Name {
+	case "extent_id":
+		t, read = scalar.GUID, func(o *Origin) scalar.Value { return scalar.NewGUID(o.Extent) }
+	case "extent_tags":
+		t, read = scalar.Dynamic, func(o *Origin) scalar.Value {
+			tags := make([]value.Value, len(o.Tags))
+			for i, tag := range o.Tags {
+				tags[i] = value.NewString(tag)
+			}
+			return scalar.NewDynamic(value.NewArray(tags...))
+		}
+	}
+	return computed(t, true, func(_ *run, row Row) (scalar.Value, error) {
+		if row.Origin == nil {
+			return scalar.Null(t), nil
+		}
+		return read(row.Origin), nil
+	})
+}
+
+func (s scope) toScalar(n *syntax.Call) *expr {
+	arg := s.arguments(n, 1, 1)[0]
+	o := s.outside().bind(arg)
+	if o.scalar != nil {
+		o.table = listed([]column{newColumn("", o.scalar.Type)}, []*expr{s.asScalar(arg, o)})
+	}
+	t := s.firstColumn(n, s.asTable(arg, o)).Type
+	s.spend(n, 0, 1)
+	first := once(func(r *run) (scalar.Value, error) {
+		v := scalar.Null(t)
+		err := firstRows(r, o.table.rows, 1, func(row Row) error {
+			v = row.Values[0]
+			return r.grow(v.Size())
+		})
+		return v, err
+	})
+	return computed(t, false, func(r *run, _ Row) (scalar.Value, error) { return first(r) })
+}
+
+func materialize(in *relation) *relation {
+	kept := once(func(r *run) ([]Row, error) { return (&account{run: r}).collect(in.rows) })
+	return &relation{columns: in.columns, rows: func(r *run, out sink) error {
+		rows, err := kept(r)
+		if err != nil {
+			return err
+		}
+		return r.emit(rows, out)
+	}}
+}
+
+func (s scope) columnIfExists(n *syntax.Call) *expr {
+	args := s.arguments(n, 2, 2)
+	name := s.constantText(args[0], "the name in column_ifexists")
+	if i := s.find(n, s.columns, name); i >= 0 {
+		return s.columns[i].read(i)
+	}
+	return s.scalar(args[1]).named(name)
+}
+
+func (s scope) packAll(n *syntax.Call) *expr {
+	args := s.arguments(n, 0, 1)
+	skipEmpty := len(args) == 1 && s.constantOf(args[0], scalar.Bool, "the argument of pack_all").Bool()
+	var columns []column
+	if s.columns != nil {
+		columns = s.frame.input
+	}
+	pack := scalar.Func{Type: scalar.Dynamic, Call: func(values []scalar.Value) (scalar.Value, error) {
+		members := make([]value.Member, 0, len(values))
+		for i, v := range values {
+			if !skipEmpty || !v.IsEmpty() {
+				members = append(members, value.Member{Name: columns[i].Name, Value: v.Dynamic()})
+			}
+		}
+		bag := value.NewObject(members...)
+		if bag.Size(scalar.MaxValueSize) > scalar.MaxValueSize {
+			return scalar.Value{}, fault.BadRequest("The result of pack_all is larger than %d bytes.", scalar.MaxValueSize)
+		}
+		return scalar.NewDynamic(bag), nil
+	}}
+	s.spend(n, len(columns)*nodeWork, 0)
+	return s.apply(n, pack, nil, readAll(columns)...)
+}

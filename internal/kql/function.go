@@ -1,0 +1,227 @@
+package kql
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/kql/scalar"
+	"github.com/sprocketdb/sprocket/internal/kql/syntax"
+)
+
+// function is a lambda or a stored function. Its body is bound afresh at each call.
+type function struct {
+	*syntax.Lambda
+	name   string
+	source *source // of the body
+	header *source // of a stored function's parameters; nil for a lambda
+	names  *binding
+	home   TableRef
+}
+
+// assignment computes a value that depends on the row once, before the body
+// of the function that may mention it many times.
+type assignment struct {
+	slot  int
+	value *expr
+}
+
+// within adds the name of a stored function or a view to a syntax error.
+func within(owner string, err error) error {
+	if err == nil || owner == "" {
+		return err
+	}
+	return fault.BadRequest("%s of %s)", strings.TrimSuffix(err.Error(), ")"), owner)
+}
+
+func parseFunction(name, parameters, body string) *function {
+	owner := ""
+	if name != "" {
+		owner = "function " + fault.Quote(name)
+	}
+	declared, err := syntax.ParseParameters(parameters)
+	declared = must(declared, within(owner, err))
+	block, err := syntax.ParseBody(body)
+	return &function{
+		Lambda: &syntax.Lambda{Parameters: declared, Body: must(block, within(owner, err))},
+		name:   name, source: &source{body, owner}, header: &source{parameters, owner},
+	}
+}
+
+func (s scope) storedFunction(home TableRef, name string) *function {
+	key := TableRef{Database: home.Database, Cluster: home.Cluster, Name: name}
+	f, known := s.functions[key]
+	if !known {
+		parameters, body, found, err := s.schema.Function(home.Database, name)
+		if must(found, err) {
+			f = parseFunction(name, parameters, body)
+			f.home = TableRef{Database: home.Database, Cluster: home.Cluster}
+		}
+		s.functions[key] = f
+	}
+	return f
+}
+
+func (s scope) call(n *syntax.Call) operand {
+	if n.On == nil {
+		if b := s.lookup(n, n.Name); b != nil && b.function != nil {
+			return s.expand(n, b.function, nil, n.Args)
+		} else if b != nil && b.table != nil && len(n.Args) == 0 && !scalar.IsFunction(n.Name) {
+			return b.operand
+		}
+		if o, ok := s.builtin(n); ok {
+			return o
+		}
+	} else if home, ok := s.database(n.On); ok && n.Name == "table" {
+		return operand{table: s.tableCall(n, home)}
+	}
+	return s.expand(n, s.callee(n), nil, n.Args)
+}
+
+// callee finds the user's function that a call names.
+func (s scope) callee(n *syntax.Call) *function {
+	home, ok := s.home, true
+	if n.On != nil {
+		home, ok = s.database(n.On)
+	} else if b := s.lookup(n, n.Name); b != nil && b.function != nil {
+		return b.function
+	}
+	if ok {
+		if f := s.storedFunction(home, n.Name); f != nil {
+			return f
+		}
+	}
+	s.fail(n, "unknown or unsupported function %s", fault.Quote(n.Name))
+	return nil
+}
+
+// inside returns the scope in which a function's parameters are declared.
+func (s scope) inside(f *function) scope {
+	in := scope{binder: s.binder, source: f.source, names: f.names, home: f.home, frame: s.frame, prelude: s.prelude}
+	if f.header != nil {
+		in.source = f.header
+		if f.home.Database == s.home.Database {
+			in.names = &binding{barrier: true, outer: s.names}
+		}
+	}
+	return in
+}
+
+// expand binds a call. piped is the input of invoke, which is the first argument.
+func (s scope) expand(at syntax.Node, f *function, piped *relation, args []syntax.Named) operand {
+	if slices.Contains(s.active, f) {
+		s.fail(at, "the function %s calls itself", fault.Quote(f.name))
+	}
+	if len(s.active) >= maxCalls {
+		s.fail(at, "functions are nested more than %d levels deep at %s", maxCalls, fault.Quote(f.name))
+	}
+	s.prelude = nil
+	if s.frame != nil {
+		s.prelude = new([]assignment)
+	}
+	in := s.inside(f)
+	given := s.match(at, f, piped != nil, args)
+	for i, p := range f.Parameters {
+		b := s.define(p.Name, func() operand {
+			switch {
+			case i == 0 && piped != nil:
+				return s.pass(at, in, p, operand{table: piped})
+			case given[i] != nil:
+				return s.pass(given[i], in, p, s.bind(given[i]))
+			case p.Default == nil:
+				s.fail(at, "the function %s needs the argument %s", fault.Quote(f.name), fault.Quote(p.Name))
+			}
+			return in.pass(p.Default, in, p, in.bind(p.Default))
+		})
+		b.outer, in.names = in.names, b
+	}
+	s.active = append(s.active, f)
+	in.source = f.source
+	result := in.block(f.Body)
+	s.active = s.active[:len(s.active)-1]
+	if result.table != nil {
+		return operand{table: result.table.called(f.name)}
+	}
+	return operand{scalar: afterPrelude(s.prelude, in.asScalar(f.Body.Result, result)).named("")}
+}
+
+// match pairs arguments with parameters, by position or by name.
+func (s scope) match(at syntax.Node, f *function, piped bool, args []syntax.Named) []syntax.Node {
+	given := make([]syntax.Node, len(f.Parameters))
+	first := 0
+	if piped {
+		first = 1
+	}
+	if first+len(args) > len(given) {
+		s.fail(at, "too many arguments for the function %s", fault.Quote(f.name))
+	}
+	for i, arg := range args {
+		if i += first; arg.Name != "" || arg.Names != nil {
+			s.spend(arg, len(given), 0)
+			i = slices.IndexFunc(f.Parameters, func(p syntax.Parameter) bool { return p.Name == arg.Name })
+		}
+		if i < first || given[i] != nil {
+			s.fail(arg, "the function %s has no such parameter, or gets it twice", fault.Quote(f.name))
+		}
+		given[i] = arg.Value
+	}
+	return given
+}
+
+// pass checks an argument against its parameter, which was declared in the scope in.
+func (s scope) pass(at syntax.Node, in scope, p syntax.Parameter, o operand) operand {
+	if p.Table == nil {
+		return operand{scalar: s.convert(at, s.asScalar(at, o), in.typeNamed(p, p.Type), "the parameter "+fault.Quote(p.Name))}
+	}
+	columns := s.asTable(at, o).columns
+	for _, want := range in.declared(p.Table) {
+		i := s.find(at, columns, want.Name)
+		if i < 0 || columns[i].Type != want.Type && (columns[i].Type != scalar.Int || want.Type != scalar.Long) {
+			s.undecidedIf(s.openTable)
+			s.fail(at, "the parameter %s needs a column %s of type %s", fault.Quote(p.Name), fault.Quote(want.Name), want.Type)
+		}
+	}
+	return o
+}
+
+func (s scope) assign(e *expr) *expr {
+	slot := len(s.slots)
+	s.slots = append(s.slots, scalar.Value{})
+	*s.prelude = append(*s.prelude, assignment{slot, e})
+	return computed(e.Type, true, func(r *run, _ Row) (scalar.Value, error) { return r.slots[slot], nil })
+}
+
+func afterPrelude(prelude *[]assignment, body *expr) *expr {
+	if prelude == nil || len(*prelude) == 0 || body.Const {
+		return body
+	}
+	return computed(body.Type, true, func(r *run, row Row) (v scalar.Value, err error) {
+		for _, a := range *prelude {
+			if r.slots[a.slot], err = a.value.eval(r, row); err != nil {
+				return v, err
+			}
+		}
+		return body.eval(r, row)
+	})
+}
+
+// check binds a function's body to arguments of which only the types are known.
+func (s scope) check(f *function) {
+	s.checking = true
+	in := s.inside(f)
+	for _, p := range f.Parameters {
+		b := &binding{name: p.Name, outer: in.names}
+		if p.Table != nil {
+			b.table = &relation{columns: in.declared(p.Table)}
+			s.openTable = s.openTable || p.Table.Open
+		} else {
+			b.scalar = computed(in.typeNamed(p, p.Type), false, nil)
+		}
+		if p.Default != nil {
+			in.pass(p.Default, in, p, in.bind(p.Default))
+		}
+		in.names = b
+	}
+	in.source = f.source
+	in.block(f.Body)
+}

@@ -1,0 +1,194 @@
+package kql
+
+import (
+	"slices"
+
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/kql/scalar"
+	"github.com/sprocketdb/sprocket/internal/kql/syntax"
+)
+
+// joinKind says which rows a join gives.
+type joinKind uint8
+
+const (
+	pairs          joinKind = 1 << iota // each left row with each of its matches
+	uniqueLeft                          // but only the first left row of each key
+	matchedLeft                         // left rows with a match, once
+	unmatchedLeft                       // left rows with none
+	matchedRight                        // right rows with a match, once
+	unmatchedRight                      // right rows with none
+)
+
+var joinKinds = map[string]joinKind{
+	"innerunique": pairs | uniqueLeft, "inner": pairs,
+	"leftouter": pairs | unmatchedLeft, "rightouter": pairs | unmatchedRight, "fullouter": pairs | unmatchedLeft | unmatchedRight,
+	"leftsemi": matchedLeft, "leftanti": unmatchedLeft, "anti": unmatchedLeft, "leftantisemi": unmatchedLeft,
+	"rightsemi": matchedRight, "rightanti": unmatchedRight, "rightantisemi": unmatchedRight,
+}
+
+// hashJoin holds the right side in memory and streams the left. Its rows have
+// the columns of both.
+type hashJoin struct {
+	kind                joinKind
+	left, right         *relation
+	leftKeys, rightKeys []*expr
+}
+
+type bucket struct {
+	rows    []Row
+	matched bool
+}
+
+// join is join and lookup.
+func (s scope) join(o syntax.Operator, left *relation) *relation {
+	kind, given := o.Options["kind"]
+	if o.Name == "lookup" {
+		kind = s.option(o, "kind", "leftouter", "inner")
+	} else if !given {
+		kind = "innerunique"
+	}
+	j := &hashJoin{kind: joinKinds[kind], left: left, right: s.table(o.X)}
+	if j.kind == 0 {
+		s.fail(o, "join does not support kind=%s", fault.Quote(kind))
+	}
+	isKey := make([]bool, len(j.right.columns))
+	for _, item := range o.By {
+		s.condition(j, item.Value, isKey)
+	}
+	keepsLeft := j.kind&(pairs|matchedLeft|unmatchedLeft) != 0
+	keepsRight := j.kind&(pairs|matchedRight|unmatchedRight) != 0
+	both := &relation{columns: slices.Concat(left.columns, j.right.columns), rows: j.run}
+	var picks []int
+	for i, c := range both.columns {
+		inRight := i - len(left.columns)
+		if inRight < 0 && !keepsLeft || inRight >= 0 && (!keepsRight || o.Name == "lookup" && isKey[inRight]) {
+			continue
+		}
+		if inRight >= 0 && keepsLeft && s.find(o, left.columns, c.Name) >= 0 {
+			both.columns[i].Name = s.unusedName(o, both.columns, c.Name)
+		}
+		picks = append(picks, i)
+	}
+	if len(picks) == len(both.columns) {
+		return both
+	}
+	return both.pick(picks)
+}
+
+// condition adds the keys of one entry after "on", and marks the right ones.
+func (s scope) condition(j *hashJoin, n syntax.Node, isKey []bool) {
+	leftName, rightName := n, n
+	for {
+		b, ok := n.(*syntax.Binary)
+		if !ok {
+			break
+		}
+		if s.spend(n, nodeWork, 1); b.Op == "and" {
+			s.condition(j, b.Right, isKey)
+			n, leftName, rightName = b.Left, b.Left, b.Left
+			continue
+		}
+		if leftName, rightName = sideColumn(b.Left, "$left"), sideColumn(b.Right, "$right"); leftName == nil {
+			leftName, rightName = sideColumn(b.Right, "$left"), sideColumn(b.Left, "$right")
+		}
+		if b.Op != "==" || leftName == nil || rightName == nil {
+			s.fail(n, "a join condition must be a column's name or $left.a == $right.b")
+		}
+		break
+	}
+	l, r := s.mustFind(leftName, j.left.columns), s.mustFind(rightName, j.right.columns)
+	a, b := j.left.columns[l].read(l), j.right.columns[r].read(r)
+	t, ok := scalar.Common(a.Type, b.Type)
+	if !ok || a.Type == scalar.Dynamic || b.Type == scalar.Dynamic {
+		s.fail(n, "cannot join %s of type %s with %s of type %s: cast them to one type that is not dynamic",
+			fault.Quote(a.name), a.Type, fault.Quote(b.name), b.Type)
+	}
+	j.leftKeys, j.rightKeys, isKey[r] = append(j.leftKeys, a.as(t)), append(j.rightKeys, b.as(t)), true
+}
+
+// sideColumn returns the a of $left.a, or nil.
+func sideColumn(n syntax.Node, side string) syntax.Node {
+	if path, ok := n.(*syntax.Path); ok {
+		x, isIdent := path.X.(*syntax.Ident)
+		if key, isLiteral := path.Key.(*syntax.Literal); isIdent && isLiteral && x.Name == side {
+			return &syntax.Ident{At: key.At, Name: key.Text}
+		}
+	}
+	return nil
+}
+
+func (j *hashJoin) build(memory *account) (index map[string]*bucket, inOrder []*bucket, err error) {
+	index = map[string]*bucket{}
+	key := newKeyer(j.rightKeys)
+	err = j.right.rows(memory.run, func(row Row) error {
+		if err := key.read(memory.run, row); err != nil {
+			return err
+		}
+		b := index[string(key.bytes)]
+		if b == nil {
+			b = &bucket{}
+			index[string(key.bytes)], inOrder = b, append(inOrder, b)
+			if err := memory.grow(len(key.bytes) + entryOverhead); err != nil {
+				return err
+			}
+		}
+		if j.kind == matchedLeft || j.kind == unmatchedLeft {
+			return nil
+		}
+		kept, err := memory.keep(Row{Values: row.Values})
+		b.rows = append(b.rows, kept)
+		return err
+	})
+	return index, inOrder, err
+}
+
+func (j *hashJoin) run(r *run, out sink) error {
+	memory := account{run: r}
+	defer memory.release()
+	index, inOrder, err := j.build(&memory)
+	if err != nil {
+		return err
+	}
+	width, noRight := len(j.left.columns), nullsOf(j.right.columns)
+	joined := Row{Values: make([]scalar.Value, width+len(noRight))}
+	withRight := func(right Row) error {
+		copy(joined.Values[width:], right.Values)
+		return out(joined)
+	}
+	key := newKeyer(j.leftKeys)
+	err = j.left.rows(r, func(row Row) error {
+		if err := key.read(r, row); err != nil {
+			return err
+		}
+		copy(joined.Values, row.Values)
+		joined.Origin = row.Origin
+		b := index[string(key.bytes)]
+		if b == nil || slices.ContainsFunc(key.values, scalar.Value.IsNull) {
+			if j.kind&unmatchedLeft == 0 {
+				return nil
+			}
+			return withRight(Row{Values: noRight})
+		}
+		repeated := b.matched
+		b.matched = true
+		switch {
+		case j.kind&matchedLeft != 0:
+			return out(joined)
+		case j.kind&pairs == 0, j.kind&uniqueLeft != 0 && repeated:
+			return nil
+		}
+		return r.emit(b.rows, withRight)
+	})
+	if j.kind&(matchedRight|unmatchedRight) == 0 {
+		return err
+	}
+	copy(joined.Values, nullsOf(j.left.columns))
+	joined.Origin = nil
+	for _, b := range inOrder {
+		if err == nil && b.matched == (j.kind&matchedRight != 0) {
+			err = r.emit(b.rows, withRight)
+		}
+	}
+	return err
+}

@@ -1,0 +1,36 @@
+package kql
+
+import "github.com/sprocketdb/sprocket/internal/kql/scalar"
+
+// keyer computes the key by which a row is grouped or joined.
+type keyer struct {
+	exprs  []*expr
+	values []scalar.Value // of the latest row
+	bytes  []byte         // the same for rows with equal values
+}
+
+func newKeyer(exprs []*expr) *keyer {
+	return &keyer{exprs: exprs, values: make([]scalar.Value, len(exprs))}
+}
+
+func (k *keyer) read(r *run, row Row) error {
+	err := evalAll(r, row, k.exprs, k.values)
+	k.bytes = k.bytes[:0]
+	for i := 0; i < len(k.values) && err == nil; i++ {
+		if k.bytes = k.values[i].AppendKey(k.bytes); len(k.bytes) > r.MemoryLimit {
+			err = r.grow(len(k.bytes))
+		}
+	}
+	return err
+}
+
+type keySet map[string]struct{}
+
+// add reports whether the key is new.
+func (s keySet) add(memory *account, key []byte) (bool, error) {
+	if _, known := s[string(key)]; known {
+		return false, nil
+	}
+	s[string(key)] = struct{}{}
+	return true, memory.grow(len(key) + entryOverhead)
+}

@@ -1,0 +1,150 @@
+// Package kql compiles and runs queries in the Kusto Query Language.
+//
+// Compile resolves every name and gives every expression a type, so a query's
+// columns, the tables it reads and its mistakes are known without any data.
+// What is not supported is refused by name. Run pushes rows one at a time
+// through closures that reuse their buffers; only operators that must hold
+// rows do so, and they count against a memory limit.
+//
+// A mistake in a query or a limit that it passes is a *fault.Error with status
+// 400. Errors of the caller's Schema, Data, callback and context come back
+// unchanged.
+package kql
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sprocketdb/sprocket/internal/kql/scalar"
+	"github.com/sprocketdb/sprocket/internal/kql/syntax"
+)
+
+// DefaultMemoryLimit is how many bytes a query may hold unless Options says otherwise.
+const DefaultMemoryLimit = 512 << 20
+
+// Column is a column of a table or of a result.
+type Column struct {
+	Name string
+	Type scalar.Type
+}
+
+// TableRef names a table as a query reached it.
+type TableRef struct {
+	// Database is "" unless the name is qualified or lies inside a function
+	// that was called by a qualified name.
+	Database, Name string
+	Qualified      bool   // reached by database("d").T or cluster("c").database("d").T
+	Cluster        string // the argument of cluster(), which Compile otherwise ignores
+}
+
+// Schema describes the databases to Compile. The database "" is the current one.
+type Schema interface {
+	// Table returns a table's columns. If view is not empty, it is a query
+	// that stands in for the table, and in which the table's name means the
+	// real table.
+	Table(database, name string) (columns []Column, view string, found bool, err error)
+	// Function returns a stored function as text: "(a:long)" and "{ ... }".
+	Function(database, name string) (parameters, body string, found bool, err error)
+	// TableNames lists the tables that a wildcard in a union may match.
+	TableNames(database string) ([]string, error)
+}
+
+// Origin tells where a stored row came from. It stays with the row through
+// row-wise operators and the left side of a join, and is lost in summarize.
+type Origin struct {
+	Extent     uuid.UUID
+	Tags       []string
+	IngestedAt time.Time
+}
+
+// Row is one row. Its slice and its Origin are valid only during the callback
+// that receives it, which must not change them. Each Value may be kept.
+type Row struct {
+	Values []scalar.Value
+	Origin *Origin // nil if unknown
+}
+
+// Data supplies the rows of tables.
+type Data interface {
+	// Scan calls fn with each row until it returns false or an error. needed
+	// marks the columns that are read, or is nil for all; the others may be
+	// left as zero Values. Scan may be called again from inside fn.
+	Scan(table TableRef, needed []bool, fn func(Row) (more bool, err error)) error
+}
+
+// Options are the settings of one run.
+type Options struct {
+	Now         time.Time // for now() and ago(); the zero time means the clock's
+	MemoryLimit int       // in bytes; 0 means DefaultMemoryLimit
+}
+
+// Stats tell what a run used.
+type Stats struct {
+	MemoryPeak int // the most bytes that were counted at one time
+}
+
+// Query is a compiled query. It is immutable, safe for concurrent use, and
+// keeps no reference to the Schema.
+type Query struct {
+	columns []Column
+	tables  []TableRef
+	rows    producer
+	slots   []scalar.Value // what run.slots starts as
+}
+
+// Compile parses a query and binds it to a schema.
+func Compile(text string, schema Schema) (q *Query, err error) {
+	defer catch(&err)
+	b := newBinder(schema)
+	s := scope{binder: b, source: &source{text: text}}
+	block := must(syntax.Parse(text))
+	result := s.asTable(block.Result, s.block(block))
+	q = &Query{tables: b.tables, rows: result.rows, slots: b.slots}
+	for _, c := range result.columns {
+		c.markRead()
+		q.columns = append(q.columns, c.Column)
+	}
+	return q, nil
+}
+
+// CheckFunction checks a function before it is stored. With a nil schema it
+// checks the syntax only. It stops, with no error, at the first thing that
+// depends on the arguments, such as table(name) or a column of T:(*).
+func CheckFunction(parameters, body string, schema Schema) (err error) {
+	defer catch(&err)
+	s := scope{binder: newBinder(schema)}
+	f := parseFunction("", parameters, body)
+	if schema != nil {
+		s.check(f)
+	}
+	return nil
+}
+
+// Columns returns the columns of the result. The caller must not change them.
+func (q *Query) Columns() []Column { return q.columns }
+
+// Tables returns every real table that the query mentions, directly or not,
+// once for each way it is named. The caller must not change them.
+func (q *Query) Tables() []TableRef { return q.tables }
+
+// Run evaluates the query and calls fn with each row of the result.
+func (q *Query) Run(ctx context.Context, data Data, o Options, fn func(Row) error) (Stats, error) {
+	if o.MemoryLimit == 0 {
+		o.MemoryLimit = DefaultMemoryLimit
+	}
+	if o.Now.IsZero() {
+		o.Now = time.Now()
+	}
+	r := &run{ctx: ctx, done: ctx.Done(), data: data, Options: o, slots: slices.Clone(q.slots)}
+	err := r.alive()
+	if err == nil {
+		err = r.grow(len(r.slots)*valueSize + len(q.columns)*valueSize)
+	}
+	if err == nil {
+		err = q.rows(r, fn)
+	}
+	return Stats{MemoryPeak: r.peak}, err
+}

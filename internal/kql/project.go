@@ -1,0 +1,157 @@
+package kql
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/kql/scalar"
+	"github.com/sprocketdb/sprocket/internal/kql/syntax"
+)
+
+func isStar(n syntax.Node) bool {
+	ident, ok := n.(*syntax.Ident)
+	return ok && ident.Wildcard
+}
+
+// compute makes each row anew from expressions.
+func (in *relation) compute(columns []column, exprs []*expr) *relation {
+	return in.through(columns, func(r *run, out sink) sink {
+		values := make([]scalar.Value, len(exprs))
+		return func(row Row) error {
+			if err := evalAll(r, row, exprs, values); err != nil {
+				return err
+			}
+			return out(Row{values, row.Origin})
+		}
+	})
+}
+
+// items binds a list of columns, in which * stands for all those in scope.
+func (s scope) items(items []syntax.Item) (columns []column, exprs []*expr) {
+	for _, item := range items {
+		var some []*expr
+		if isStar(item.Value) {
+			some = readAll(s.columns)
+		} else {
+			some = append(some, s.item(item))
+		}
+		for _, e := range some {
+			columns, exprs = s.addNamed(item, columns, item.Name, e), append(exprs, e)
+		}
+	}
+	return columns, exprs
+}
+
+func (s scope) project(o syntax.Operator, in *relation) *relation {
+	s, input := s.windowed(in)
+	columns, exprs := s.items(o.Items)
+	return input().compute(columns, exprs)
+}
+
+// extend appends each value to the row, where later expressions can read it
+// unless an input column has its name. Then it moves those that replace one.
+func (s scope) extend(o syntax.Operator, in *relation) *relation {
+	s, input := s.windowed(in)
+	width := len(in.columns)
+	s.columns = slices.Clip(s.columns)
+	result, picks := slices.Clone(in.columns), make([]int, width)
+	for i := range picks {
+		picks[i] = i
+	}
+	var exprs []*expr
+	for _, item := range o.Items {
+		e, name := s.item(item), item.Name
+		if name == "" {
+			name = e.name
+		}
+		if name == "" {
+			name = s.unusedName(item, result, "")
+		}
+		c := newColumn(name, e.Type)
+		if i := s.put(item, &result, c); i < len(picks) {
+			picks[i] = len(s.columns)
+		} else {
+			picks = append(picks, len(s.columns))
+		}
+		s.columns, exprs = append(s.columns, c), append(exprs, e)
+	}
+	wide := input().through(s.columns, func(r *run, out sink) sink {
+		values := make([]scalar.Value, width+len(exprs))
+		return func(row Row) error {
+			copy(values, row.Values)
+			row.Values = values
+			if err := evalAll(r, row, exprs, values[width:]); err != nil {
+				return err
+			}
+			return out(row)
+		}
+	})
+	if len(picks) == len(wide.columns) {
+		return wide
+	}
+	return wide.pick(picks)
+}
+
+// selectColumns is project-away, project-keep and project-reorder.
+func (s scope) selectColumns(o syntax.Operator, in *relation) *relation {
+	var listed []int
+	isListed := make([]bool, len(in.columns))
+	for _, item := range o.Items {
+		if item.Nulls != "" || item.Order != "" && o.Name != "project-reorder" {
+			s.fail(item, "%s takes no such ordering", o.Name)
+		}
+		for _, i := range s.matching(item, in.columns) {
+			if !isListed[i] {
+				listed, isListed[i] = append(listed, i), true
+			}
+		}
+	}
+	var picks []int
+	if o.Name == "project-reorder" {
+		picks = listed
+	}
+	for i := range in.columns {
+		if isListed[i] == (o.Name == "project-keep") {
+			picks = append(picks, i)
+		}
+	}
+	return in.pick(picks)
+}
+
+// matching returns the indexes of the columns that a name or a pattern means.
+func (s scope) matching(item syntax.Item, columns []column) (found []int) {
+	pattern := item.Value.(*syntax.Ident)
+	if !pattern.Wildcard {
+		return []int{s.mustFind(pattern, columns)}
+	}
+	s.spend(item, len(columns)*len(pattern.Name), 0)
+	for i, c := range columns {
+		if matches(pattern.Name, c.Name) {
+			found = append(found, i)
+		}
+	}
+	if item.Order != "" {
+		slices.SortFunc(found, func(a, b int) int { return strings.Compare(columns[a].Name, columns[b].Name) })
+	}
+	if item.Order == "desc" {
+		slices.Reverse(found)
+	}
+	return found
+}
+
+func (s scope) rename(o syntax.Operator, in *relation) *relation {
+	renamed := slices.Clone(in.columns)
+	for _, item := range o.Items {
+		i := s.mustFind(item.Value, in.columns)
+		if item.Name == "" {
+			s.fail(item, "project-rename needs a new name for %s", fault.Quote(renamed[i].Name))
+		}
+		renamed[i].Name = item.Name
+	}
+	var columns []column
+	for _, c := range renamed {
+		columns = s.add(o, columns, c)
+	}
+	return &relation{columns: columns, rows: in.rows}
+}
