@@ -10,10 +10,10 @@ import (
 
 var numberFunctions = map[string]builtin{
 	"abs": keepingType("a", func(v Value, _ []Value) Value {
-		switch {
-		case v.typ == Real:
+		switch v.typ {
+		case Real:
 			return NewReal(math.Abs(v.Real()))
-		case v.typ == Decimal:
+		case Decimal:
 			return decimalOf(new(apd.Decimal).Abs(v.decimal()))
 		}
 		return fromInteger(max(v.n, -v.n), v.typ)

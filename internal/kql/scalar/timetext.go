@@ -144,16 +144,16 @@ func dateOf(year, month, day int) Value {
 // date reads yyyy[-MM[-dd]], yyyyMMdd, MM/dd/yyyy or a date with a month's name.
 func (c *cursor) date() Value {
 	year, month, day := 0, 1, 1
-	switch width := c.digits(); {
-	case width == 8 || width == 14:
+	switch c.digits() {
+	case 8, 14:
 		year, month, day = c.number(4), c.number(2), c.number(2)
-	case width == 4:
+	case 4:
 		if year = c.number(4); c.take("-/.") {
 			if month = c.number(2); c.take("-/.") {
 				day = c.number(2)
 			}
 		}
-	case width == 0:
+	case 0:
 		month = c.monthName()
 		c.word("")
 		day = c.number(2)
