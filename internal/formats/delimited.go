@@ -2,6 +2,7 @@ package formats
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"strings"
 	"unicode/utf8"
@@ -50,6 +51,16 @@ func splitRecord(in *input, line string, delimiter byte, fields []string) ([]str
 		fields, line = append(fields, line[:end]), line[end+1:]
 	}
 	return nil, tooManyFields(start)
+}
+
+// delimiterHint suggests another format for a record that came out as one field.
+func delimiterHint(fields []string) string {
+	for _, other := range [][2]string{{"\t", "tsv"}, {";", "scsv"}, {"|", "psv"}, {",", "csv"}} {
+		if len(fields) == 1 && strings.Contains(fields[0], other[0]) {
+			return fmt.Sprintf("; if %q separates the fields, use the format %s", other[0], other[1])
+		}
+	}
+	return ""
 }
 
 func tooManyFields(line int) error {

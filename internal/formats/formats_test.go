@@ -119,6 +119,7 @@ func TestBadInput(t *testing.T) {
 	}{
 		{Options{Format: "parquet"}, "", CodeFormat, 400, "parquet"},
 		{Options{}, "a,1\n\n\"b\n\",2\nc\n", CodeFieldCount, 400, "line 5:"},
+		{Options{}, "a;1\nb;2,5\n", CodeFieldCount, 400, "use the format scsv"},
 		{Options{}, "a\n\"b\nc\n", CodeQuote, 400, "line 2:"},
 		{Options{}, "\"a\"b\n", CodeQuote, 400, "line 1:"},
 		{Options{}, "a\ncaf\xe9\n", CodeMalformed, 400, "line 2:"},

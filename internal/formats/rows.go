@@ -18,7 +18,8 @@ type rows struct {
 	skipped func(line int, cause string)
 
 	ignoreNext       bool
-	width, widthLine int // of the first record
+	width, widthLine int    // of the first record
+	widthHint        string // what the first record suggests, should another differ
 }
 
 // source is an entry of a mapping, bound to the index of its column.
@@ -62,11 +63,11 @@ func newRows(kind string, o Options, columns []Column, deliver func([]scalar.Val
 // addFields takes the record that starts at a line.
 func (r *rows) addFields(line int, fields []string) error {
 	if r.width == 0 {
-		r.width, r.widthLine = len(fields), line
+		r.width, r.widthLine, r.widthHint = len(fields), line, delimiterHint(fields)
 	}
 	if len(fields) != r.width {
-		return CodeFieldCount.at(line, "the record has %d field(s), but the one at line %d has %d (%s)",
-			len(fields), r.widthLine, r.width, CodeFieldCount)
+		return CodeFieldCount.at(line, "the record has %d field(s), but the one at line %d has %d (%s)%s",
+			len(fields), r.widthLine, r.width, CodeFieldCount, r.widthHint)
 	}
 	copy(r.row, r.blank)
 	for i := range r.sources {
