@@ -126,16 +126,20 @@ func indexOf(a []Value) Value {
 		start = max(start+int64(utf8.RuneCountInString(s)), 0)
 	}
 	s = s[runeOffset(s, start):]
-	if length >= 0 {
-		s = s[:runeOffset(s, length)]
-	}
 	if part == "" {
 		return NewLong(start)
 	}
-	found := int64(-1)
+	// The length bounds the search for each occurrence afresh: Kusto's published
+	// examples find a second one that ends beyond start + length.
+	found, position, offset, width := int64(-1), start, 0, int64(utf8.RuneCountInString(part))
 	occurrences(s, part, func(i int) bool {
+		position, offset = position+int64(utf8.RuneCountInString(s[offset:i])), i
+		if length >= 0 && position+width-start > length {
+			return false
+		}
+		start = position + 1
 		if occurrence--; occurrence == 0 {
-			found = start + int64(utf8.RuneCountInString(s[:i]))
+			found = position
 		}
 		return occurrence > 0
 	})

@@ -141,7 +141,8 @@ func dateOf(year, month, day int) Value {
 	return NewDateTime(t)
 }
 
-// date reads yyyy[-MM[-dd]], yyyyMMdd, MM/dd/yyyy or a date with a month's name.
+// date reads yyyy[-MM[-dd]], "yyyy, M, d", yyyyMMdd, MM/dd/yyyy or a date with a
+// month's name.
 func (c *cursor) date() Value {
 	year, month, day := 0, 1, 1
 	switch c.digits() {
@@ -152,6 +153,12 @@ func (c *cursor) date() Value {
 			if month = c.number(2); c.take("-/.") {
 				day = c.number(2)
 			}
+		} else if c.take(",") {
+			c.word("")
+			month = c.number(2)
+			c.bad = c.bad || !c.word(",")
+			c.word("")
+			day = c.number(2)
 		}
 	case 0:
 		month = c.monthName()
