@@ -123,6 +123,12 @@ func (s scope) mvExpand(o syntax.Operator, in *relation) *relation {
 // mvApply runs a subquery on the expansion of each row, and puts the row's
 // other columns beside each result.
 func (s scope) mvApply(o syntax.Operator, in *relation) *relation {
+	for _, inner := range o.Body.Operators {
+		if inner.Name == "as" {
+			// toscalar and materialize of it would keep the first row's answer.
+			s.fail(inner, "the operator 'as' is not supported inside mv-apply")
+		}
+	}
 	x, here := s.expansion(o, in), new(site)
 	body := s.pipe(o.Body, &relation{columns: x.columns, rows: func(r *run, out sink) error {
 		return r.state[here].(func(sink) error)(out)

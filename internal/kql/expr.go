@@ -213,7 +213,8 @@ func (s scope) apply(at syntax.Node, f scalar.Func, err error, args ...*expr) *e
 		s.spend(at, v.Size()/2+sizeOf(values)/16, 0)
 		return constant(v, f.Type)
 	}
-	s.spend(at, 0, 1)
+	s.spend(at, sizeOf(values)/4, 1)
+	here, canGrow := new(site), f.Type == scalar.String || f.Type == scalar.Dynamic
 	start, end := len(s.slots), len(s.slots)+len(args)
 	s.slots = append(s.slots, values...)
 	return computed(f.Type, f.Volatile || anyVaries(args), func(r *run, row Row) (v scalar.Value, err error) {
@@ -223,7 +224,10 @@ func (s scope) apply(at syntax.Node, f scalar.Func, err error, args ...*expr) *e
 				return v, err
 			}
 		}
-		return f.Call(slots)
+		if v, err = f.Call(slots); err == nil && canGrow {
+			err = r.noteResult(here, v)
+		}
+		return v, err
 	})
 }
 

@@ -53,8 +53,8 @@ func (s scope) join(o syntax.Operator, left *relation) *relation {
 		s.fail(o, "join does not support kind=%s", fault.Quote(kind))
 	}
 	isKey := make([]bool, len(j.right.columns))
-	for _, item := range o.By {
-		s.condition(j, item.Value, isKey)
+	for _, condition := range conjuncts(o.By) {
+		s.condition(j, condition, isKey)
 	}
 	keepsLeft := j.kind&(pairs|matchedLeft|unmatchedLeft) != 0
 	keepsRight := j.kind&(pairs|matchedRight|unmatchedRight) != 0
@@ -76,26 +76,33 @@ func (s scope) join(o syntax.Operator, left *relation) *relation {
 	return both.pick(picks)
 }
 
-// condition adds the keys of one entry after "on", and marks the right ones.
+// conjuncts splits the entries after "on" at each "and".
+func conjuncts(items []syntax.Item) (conditions []syntax.Node) {
+	for _, item := range items {
+		conditions = append(conditions, item.Value)
+	}
+	for i := 0; i < len(conditions); {
+		if b, ok := conditions[i].(*syntax.Binary); ok && b.Op == "and" {
+			conditions[i] = b.Left
+			conditions = append(conditions, b.Right)
+		} else {
+			i++
+		}
+	}
+	return conditions
+}
+
+// condition adds the keys of one condition, and marks the right one.
 func (s scope) condition(j *hashJoin, n syntax.Node, isKey []bool) {
+	s.spend(n, nodeWork, 1)
 	leftName, rightName := n, n
-	for {
-		b, ok := n.(*syntax.Binary)
-		if !ok {
-			break
-		}
-		if s.spend(n, nodeWork, 1); b.Op == "and" {
-			s.condition(j, b.Right, isKey)
-			n, leftName, rightName = b.Left, b.Left, b.Left
-			continue
-		}
+	if b, ok := n.(*syntax.Binary); ok {
 		if leftName, rightName = sideColumn(b.Left, "$left"), sideColumn(b.Right, "$right"); leftName == nil {
 			leftName, rightName = sideColumn(b.Right, "$left"), sideColumn(b.Left, "$right")
 		}
 		if b.Op != "==" || leftName == nil || rightName == nil {
 			s.fail(n, "a join condition must be a column's name or $left.a == $right.b")
 		}
-		break
 	}
 	l, r := s.mustFind(leftName, j.left.columns), s.mustFind(rightName, j.right.columns)
 	a, b := j.left.columns[l].read(l), j.right.columns[r].read(r)

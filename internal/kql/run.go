@@ -10,8 +10,9 @@ import (
 
 // What the memory count charges, in bytes, besides the values themselves.
 const (
-	rowOverhead   = 64 // a held row's header, and its share of a growing slice
-	entryOverhead = 64 // an entry in a hash table, or an accumulator
+	rowOverhead   = 64   // a held row's header, and its share of a growing slice
+	entryOverhead = 64   // an entry in a hash table, or an accumulator
+	smallValue    = 2048 // the largest result of a call that goes uncounted
 )
 
 var valueSize = scalar.Value{}.Size()
@@ -35,7 +36,7 @@ type run struct {
 	// with the constants filled in. No call contains itself, so none is
 	// entered while its slots are in use.
 	slots  []scalar.Value
-	state  map[*site]any // what toscalar, materialize and mv-apply keep
+	state  map[*site]any // what toscalar, materialize, mv-apply and noteResult keep
 	window *window       // the rows around the current one, for prev and next
 }
 
@@ -81,6 +82,22 @@ func (r *run) grow(bytes int) error {
 		return fault.BadRequest("The query needs more than its memory limit of %d bytes.", r.MemoryLimit)
 	}
 	return nil
+}
+
+// noteResult counts the largest value that each call has made, since a slot
+// or a row buffer holds on to it. Small ones are bounded by the query's size.
+func (r *run) noteResult(call *site, v scalar.Value) error {
+	size := v.Size()
+	if size <= smallValue {
+		return nil
+	}
+	if largest, _ := r.state[call].(int); size > largest {
+		r.remember(call, size)
+		if err := r.grow(size - largest); err != nil {
+			return err
+		}
+	}
+	return r.alive()
 }
 
 // account is the memory that one operator holds.

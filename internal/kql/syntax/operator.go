@@ -47,7 +47,7 @@ func (p *parser) atSource() bool {
 		return next.Kind == Name && p.after(next).is("(")
 	case "externaldata", "search", "find":
 		if _, after, _ := p.nameAt(p.after(next)); next.Kind == String || next.is("(") && after.is(":") {
-			p.fail(p.at(), "the operator %q is not supported", p.token.Text)
+			p.fail(p.at(), "the operator %s is not supported", fault.Quote(p.token.Text))
 		}
 	}
 	return false
@@ -169,7 +169,7 @@ func (p *parser) ordered(n Named) Item {
 	}
 	if p.accept("nulls") {
 		if !p.token.is("first") && !p.token.is("last") {
-			p.unexpected(`"first" or "last"`)
+			p.unexpected("'first' or 'last'")
 		}
 		item.Nulls = p.advance().Text
 	}

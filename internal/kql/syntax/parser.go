@@ -1,7 +1,6 @@
 package syntax
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/sprocketdb/sprocket/internal/fault"
@@ -104,7 +103,7 @@ func (p *parser) accept(text string) bool {
 
 func (p *parser) expect(text string) {
 	if !p.accept(text) {
-		p.unexpected(fmt.Sprintf("%q", text))
+		p.unexpected(fault.Quote(text))
 	}
 }
 
@@ -188,14 +187,14 @@ func (p *parser) block() Block {
 		case b.Result != nil:
 			p.fail(p.at(), "several tabular statements in one query are not supported: nothing may follow the result")
 		case keyword == "set" || keyword == "declare" || keyword == "alias" || keyword == "restrict":
-			p.fail(p.at(), "the %q statement is not supported", keyword)
+			p.fail(p.at(), "the %s statement is not supported", fault.Quote(keyword))
 		case p.accept("let"):
 			b.Lets = append(b.Lets, p.let())
 		default:
 			b.Result = p.pipe()
 		}
 		if p.token.Kind != End && !p.token.is("}") && !p.accept(";") {
-			p.unexpected(`"|" or the end of the statement`)
+			p.unexpected("'|' or the end of the statement")
 		}
 	}
 	if b.Result == nil {
