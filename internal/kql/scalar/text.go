@@ -157,30 +157,40 @@ func replaceString(a []Value) (Value, error) {
 	return NewString(strings.ReplaceAll(s, from, to)), nil
 }
 
-// replaceStrings makes one pass, in which the first lookup that matches wins.
+// maxReplaceWork bounds the lookups of replace_strings times the bytes of its text.
+const maxReplaceWork = 1 << 28
+
+// replaceStrings applies each lookup in turn to the text that earlier ones left alone.
 func replaceStrings(a []Value) (Value, error) {
-	from, to := items(a[1]), items(a[2])
-	if len(from) > maxTerms {
-		return Value{}, fmt.Errorf("takes at most %d lookups", maxTerms)
+	s, from, to := a[0].Str(), items(a[1]), items(a[2])
+	if len(from)*len(s) > maxReplaceWork {
+		return Value{}, fmt.Errorf("the lookups times the bytes of text exceed the limit of %d", maxReplaceWork)
 	}
-	var pairs []string
+	// Original text is at the even indexes, and rewrites are between.
+	pieces, next, size := []string{s}, []string(nil), len(s)
 	for i := range min(len(from), len(to)) {
-		if lookup := jsonText(from[i]); lookup != "" {
-			pairs = append(pairs, lookup, jsonText(to[i]))
+		lookup, rewrite := jsonText(from[i]), jsonText(to[i])
+		if lookup == "" {
+			continue
 		}
+		next = next[:0]
+		for j, piece := range pieces {
+			for j%2 == 0 {
+				before, after, found := strings.Cut(piece, lookup)
+				if !found {
+					break
+				}
+				if next, piece = append(next, before, rewrite), after; len(next) > 2*MaxArrayLength {
+					return Value{}, fmt.Errorf("the lookups match more than %d times", MaxArrayLength)
+				}
+				size += len(rewrite) - len(lookup)
+			}
+			next = append(next, piece)
+		}
+		pieces, next = next, pieces
 	}
-	var out boundedText
-	_, err := strings.NewReplacer(pairs...).WriteString(&out, a[0].Str())
-	return NewString(string(out)), err
-}
-
-// boundedText is a writer that refuses to grow past MaxValueSize.
-type boundedText []byte
-
-func (b *boundedText) Write(p []byte) (int, error) {
-	if len(*b)+len(p) > MaxValueSize {
-		return 0, errTooLarge
+	if size > MaxValueSize {
+		return Value{}, errTooLarge
 	}
-	*b = append(*b, p...)
-	return len(p), nil
+	return NewString(strings.Join(pieces, "")), nil
 }
