@@ -149,7 +149,7 @@ func (s scope) literal(n *syntax.Literal) *expr {
 	t := s.typeNamed(n, n.Type)
 	switch {
 	case t == scalar.String:
-		return constant(scalar.NewString(strings.ToValidUTF8(n.Text, "\uFFFD")), t)
+		return constant(scalar.NewString(n.Text), t)
 	case t == scalar.Dynamic:
 		return constant(scalar.Null(t), t)
 	case t == scalar.DateTime && n.Text == "now":
@@ -197,6 +197,14 @@ func (s scope) resolved(at syntax.Node, err error) {
 	}
 }
 
+// refusal makes a 400 of an error that package scalar gives at run time.
+func refusal(err error) error {
+	if err == nil || fault.As(err) != nil {
+		return err
+	}
+	return fault.BadRequest("%s", err)
+}
+
 // apply calls a function just resolved, at once if its arguments are constants.
 func (s scope) apply(at syntax.Node, f scalar.Func, err error, args ...*expr) *expr {
 	s.resolved(at, err)
@@ -224,7 +232,10 @@ func (s scope) apply(at syntax.Node, f scalar.Func, err error, args ...*expr) *e
 				return v, err
 			}
 		}
-		if v, err = f.Call(slots); err == nil && canGrow {
+		if v, err = f.Call(slots); err != nil {
+			return v, refusal(err)
+		}
+		if canGrow {
 			err = r.noteResult(here, v)
 		}
 		return v, err
@@ -286,8 +297,9 @@ func (s scope) inTable(n *syntax.In, x *expr, table *relation) *expr {
 		f, err := scalar.List(op, args)
 		return func(v scalar.Value) (scalar.Value, error) {
 			values[0] = v
-			return f.Call(values)
-		}, err
+			v, err := f.Call(values)
+			return v, refusal(err)
+		}, refusal(err)
 	})
 	return computed(scalar.Bool, x.varies, func(r *run, row Row) (scalar.Value, error) {
 		v, err := x.eval(r, row)

@@ -249,7 +249,7 @@ func (a aggregate) fold(memory *account, row Row, into folder, args []scalar.Val
 	}
 	grown, err := into.Add(args)
 	if err != nil {
-		return err
+		return refusal(err)
 	}
 	return memory.grow(grown)
 }

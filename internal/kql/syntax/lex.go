@@ -55,6 +55,7 @@ func Next(text string, offset int) (Token, error) {
 		return Token{Kind: End, Start: len(text), End: len(text)}, nil
 	}
 	if token, ok, err := lexString(text, start); ok {
+		token.Text = strings.ToValidUTF8(token.Text, "\uFFFD")
 		return token, err
 	}
 	rest := text[start:]

@@ -9,7 +9,7 @@ import (
 // Limits on the text.
 const (
 	MaxText  = 4 << 20 // bytes
-	MaxDepth = 200     // brackets and signs inside one another
+	MaxDepth = 200     // rules inside one another; a pair of parentheses is two
 )
 
 // parser reads with one token in hand. After the first error that token is
@@ -110,7 +110,7 @@ func (p *parser) expect(text string) {
 // enter counts one level of recursion, which leave gives back.
 func (p *parser) enter() {
 	if p.depth++; p.depth > MaxDepth {
-		p.fail(p.at(), "the query is nested more than %d levels deep", MaxDepth)
+		p.fail(p.at(), "the query is nested too deeply")
 	}
 }
 
