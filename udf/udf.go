@@ -28,16 +28,25 @@ func Bind(session *runtime.Session, container *catalog.Container, q *sql.Query) 
 	if len(q.UDFs()) == 0 {
 		return nil, nil
 	}
+	if err := Check(container, q); err != nil {
+		return nil, err
+	}
 	for _, name := range q.UDFs() {
-		script := container.Script(catalog.Functions, name, false)
-		if script == nil {
-			return nil, fault.BadRequest("The container has no user defined function %s.", fault.Quote(name))
-		}
-		if err := session.Reserve(script); err != nil {
+		if err := session.Reserve(container.Script(catalog.Functions, name, false)); err != nil {
 			return nil, err
 		}
 	}
 	return functions{session, container}, nil
+}
+
+// Check makes sure that the container has the functions that a query calls.
+func Check(container *catalog.Container, q *sql.Query) error {
+	for _, name := range q.UDFs() {
+		if container.Script(catalog.Functions, name, false) == nil {
+			return fault.BadRequest("The container has no user defined function %s.", fault.Quote(name))
+		}
+	}
+	return nil
 }
 
 type functions struct {

@@ -37,25 +37,29 @@ func (ch *change) owner() *Resource { return ch.owners[len(ch.owners)-1] }
 
 // change runs fn on a resource or, if isOwner, on a new one below it.
 func (c *Catalog) change(ctx context.Context, path Path, kind Kind, isOwner bool, in Input, fn func(*change) (*Resource, error)) (result *Resource, err error) {
-	_, err = c.store.Update(ctx, func(tx storage.Txn) error {
-		chain, err := resolve(tx, path, isOwner)
-		if err != nil {
-			return err
-		}
-		ch := &change{Input: in, ctx: ctx, catalog: c, tx: tx, now: c.now().Unix(), owners: chain}
-		if err := fence(tx, kind, chain); err != nil {
-			return err
-		}
-		if !isOwner {
-			ch.owners = chain[:len(chain)-1]
-			if err := ch.supersede(chain[len(chain)-1]); err != nil {
-				return err
-			}
-		}
-		result, err = fn(ch)
+	_, err = c.store.Update(ctx, func(tx storage.Txn) (err error) {
+		result, err = c.changeIn(ctx, tx, path, kind, isOwner, in, fn)
 		return err
 	})
 	return result, err
+}
+
+func (c *Catalog) changeIn(ctx context.Context, tx storage.Txn, path Path, kind Kind, isOwner bool, in Input, fn func(*change) (*Resource, error)) (*Resource, error) {
+	chain, err := resolve(tx, path, isOwner)
+	if err != nil {
+		return nil, err
+	}
+	ch := &change{Input: in, ctx: ctx, catalog: c, tx: tx, now: c.now().Unix(), owners: chain}
+	if err := fence(tx, kind, chain); err != nil {
+		return nil, err
+	}
+	if !isOwner {
+		ch.owners = chain[:len(chain)-1]
+		if err := ch.supersede(chain[len(chain)-1]); err != nil {
+			return nil, err
+		}
+	}
+	return fn(ch)
 }
 
 // fence makes a change conflict with those that it must not miss. Users and permissions
@@ -82,16 +86,21 @@ func (ch *change) supersede(old *Resource) error {
 // Upsert replaces the user or permission that has the definition's id, or else creates it.
 func (c *Catalog) Upsert(ctx context.Context, owner Path, kind Kind, in Input) (saved *Resource, created bool, err error) {
 	saved, err = c.change(ctx, owner, kind, true, in, func(ch *change) (*Resource, error) {
-		old, err := find(ch.tx, ch.owner(), Step{kind, in.Body.Get("id").Str()}, false)
-		if created = old == nil; !created {
-			err = ch.supersede(old)
-		}
-		if err != nil {
-			return nil, err
-		}
-		return ch.save(kind)
+		saved, created, err = ch.upsert(kind)
+		return saved, err
 	})
 	return saved, created, err
+}
+
+func (ch *change) upsert(kind Kind) (saved *Resource, created bool, err error) {
+	old, err := find(ch.tx, ch.owner(), Step{kind, ch.Body.Get("id").Str()}, false)
+	if old != nil {
+		err = ch.supersede(old)
+	}
+	if err == nil {
+		saved, err = ch.save(kind)
+	}
+	return saved, old == nil, err
 }
 
 // Create adds a resource under owner.
@@ -190,6 +199,9 @@ func remove(tx storage.Txn, r *Resource) error {
 	tx.Delete(nameKey(r.Kind, parentOf(r.RID), r.ID), 0)
 	tx.Delete(recordKey(r.Kind, r.RID), 0)
 	if r.Kind == Containers {
+		database := &Resource{RID: parentOf(r.RID)}
+		tx.Delete(TableSettings.key(database, r.ID), 0)
+		tx.Delete(UpdatePolicies.key(database, r.ID), 0)
 		return dropData(tx, r)
 	}
 	dropOffer(tx, r)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"net/url"
+	"reflect"
 
 	"github.com/sprocketdb/sprocket/internal/index"
 	"github.com/sprocketdb/sprocket/internal/partition"
@@ -34,6 +35,8 @@ type Container struct {
 	Expiry          Expiry
 	Index           *index.Policy // nil if nothing is indexed
 	IndexGeneration uint32        // counts the changes of that policy
+	Database        string        // its id
+	Table           Table
 
 	// VersionKey holds the version of the container's database. Pass its value to Confirm.
 	VersionKey []byte
@@ -85,19 +88,29 @@ func (c *Catalog) Confirm(r storage.Reader, ref Ref, known *Container, version [
 		return false, err
 	}
 	sameScripts := maps.EqualFunc(current.scripts, known.scripts, func(a, b *Script) bool { return a.ETag == b.ETag })
-	return sameScripts && current.ETag == known.ETag, nil
+	return sameScripts && current.ETag == known.ETag && reflect.DeepEqual(current.Table, known.Table), nil
 }
 
 // Load reads a container from r's snapshot and caches it.
 func (c *Catalog) Load(r storage.Reader, ref Ref) (*Container, error) {
-	chain, err := resolve(r, ref.Path(), true)
+	container, err := load(r, ref)
 	if err != nil {
 		c.cache.Remove(ref)
+		return nil, err
+	}
+	c.remember(ref, container)
+	return container, nil
+}
+
+func load(r storage.Reader, ref Ref) (*Container, error) {
+	chain, err := resolve(r, ref.Path(), true)
+	if err != nil {
 		return nil, err
 	}
 	database, resource := chain[1], chain[2]
 	container := &Container{
 		Resource:    resource,
+		Database:    database.ID,
 		RIDText:     resource.RID.String(),
 		Link:        "dbs/" + database.ID + "/colls/" + resource.ID,
 		EscapedLink: "dbs/" + url.PathEscape(database.ID) + "/colls/" + url.PathEscape(resource.ID),
@@ -122,11 +135,10 @@ func (c *Catalog) Load(r storage.Reader, ref Ref) (*Container, error) {
 		return nil, err
 	}
 	container.version = storage.Count(version)
-	if err := container.loadScripts(r); err != nil {
+	if container.Table, err = loadTable(&Database{Resource: database, reader: r}, resource); err != nil {
 		return nil, err
 	}
-	c.remember(ref, container)
-	return container, nil
+	return container, container.loadScripts(r)
 }
 
 func (c *Catalog) remember(ref Ref, container *Container) {

@@ -24,6 +24,9 @@ func defineContainer(ch *change) (value.Value, error) {
 	if err != nil {
 		return value.Value{}, err
 	}
+	if err := ch.checkColumns(); err != nil {
+		return value.Value{}, err
+	}
 	indexing, err := defineIndexing(ch.Body.Get("indexingPolicy"))
 	if err != nil {
 		return value.Value{}, err

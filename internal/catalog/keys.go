@@ -13,10 +13,13 @@ import (
 //	1 owner kind 'r' number   the resource
 //	1 owner kind 'n' id       its _rid
 //	1 database 0 'v'          the database's version; a user has one too
+//	1 database 0 'e' shelf id an entry: a table's settings, its update policies, a KQL function
+//	1 database 0 ...          ingestion failures and queued batches, which package policy lays out
 //	1 account  0 'b'          the base of database numbers
 //	1 account  0 'u' _rid     a container that needs background work
 //	2 container ...           the container's data, which the engine lays out
 //	3 ...                     media, which package media lays out
+//	4 ...                     the order of the queued batches, which package policy lays out
 const (
 	catalogSpace = 1
 	dataSpace    = 2

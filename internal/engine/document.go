@@ -40,6 +40,7 @@ type Document struct {
 	Address string // effective partition key and id
 	Number  uint64 // rises with creation, and outlasts a replace
 	JSON    []byte // as a read returns it
+	Extent  Extent
 
 	lsn     uint64 // the container's write counter at this version
 	written int64  // _ts
@@ -62,7 +63,9 @@ type Document struct {
 //	33 version, which is the etag (16)
 //	49 index generation (4)
 //	53 indexing directive (1)
-const headerSize = 54
+//	54 extent (16)
+//	70 the extent's creation time (8)
+const headerSize = 78
 
 // decode keeps stored.
 func decode(address string, stored []byte) *Document {
@@ -76,6 +79,7 @@ func decode(address string, stored []byte) *Document {
 		version:    uuid.UUID(stored[33:49]),
 		generation: binary.BigEndian.Uint32(stored[49:]),
 		directive:  Directive(stored[53]),
+		Extent:     Extent{uuid.UUID(stored[54:70]), int64(binary.BigEndian.Uint64(stored[70:]))},
 		JSON:       stored[stored[8]:],
 	}
 }
@@ -91,6 +95,8 @@ func (d *Document) writeHeader(stored []byte) {
 	copy(stored[33:], d.version[:])
 	binary.BigEndian.PutUint32(stored[49:], d.generation)
 	stored[53] = byte(d.directive)
+	copy(stored[54:], d.Extent.ID[:])
+	binary.BigEndian.PutUint64(stored[70:], uint64(d.Extent.created))
 }
 
 // Value returns the document for looking inside.

@@ -24,6 +24,7 @@ type Engine struct {
 	store   storage.Store
 	catalog *catalog.Catalog
 	clock   func() time.Time
+	watcher Watcher
 }
 
 // New returns an engine whose time comes from clock, which must not run backwards.
@@ -86,15 +87,16 @@ func (e *Engine) transact(ctx context.Context, target Target, fn func(*Collectio
 			return Receipt{}, err
 		}
 		c := &Collection{}
-		stamps, err := run(func(r storage.Reader, tx storage.Txn) error {
+		var refusal error
+		stamps, err := run(func(r storage.Reader, tx storage.Txn) (err error) {
 			*c = Collection{Container: container, ctx: ctx, engine: e, target: target, reader: r, tx: tx}
-			err := fn(c)
-			if err == nil && c.renewsTooLate() {
-				return errStale
+			if tx != nil && container.Table.Watched() {
+				refusal, err = c.watch(func() error { return c.attempt(fn) })
+				return err
 			}
-			return cmp.Or(c.Begin(), err) // even a refusal must rest on the current definition
+			return c.attempt(fn)
 		})
-		if errors.Is(err, errStale) {
+		if err = cmp.Or(err, refusal); errors.Is(err, errStale) {
 			continue
 		}
 		receipt := Receipt{Container: c.Container, LSN: c.lsn, Charge: c.charge}
@@ -104,6 +106,14 @@ func (e *Engine) transact(ctx context.Context, target Target, fn func(*Collectio
 		return receipt, err
 	}
 	return Receipt{}, ctx.Err()
+}
+
+func (c *Collection) attempt(fn func(*Collection) error) error {
+	err := fn(c)
+	if err == nil && c.renewsTooLate() {
+		return errStale
+	}
+	return cmp.Or(c.Begin(), err) // even a refusal must rest on the current definition
 }
 
 // Collection is a container within one transaction. It is not safe for concurrent use.
@@ -124,6 +134,8 @@ type Collection struct {
 	lsn       uint64
 	lastDrawn uint64
 	charge    Charge
+	extent    Extent               // of its creates and upserts, once there is one
+	arrivals  map[uint64]*Document // by number, while it is watched
 }
 
 // Begin takes the snapshot, if no read has done so yet. Until then the container's
@@ -153,7 +165,9 @@ func (c *Collection) begin(keys ...[]byte) ([][]byte, error) {
 	if c.IndexGeneration > 0 {
 		c.rebuild = values[len(values)-1]
 	}
-	c.now = c.engine.clock()
+	if c.now.IsZero() {
+		c.now = c.engine.clock()
+	}
 	if floor := c.Expiry.Floor(); c.now.Unix() < floor {
 		c.now = time.Unix(floor, 0)
 	}

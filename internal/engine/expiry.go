@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/sprocketdb/sprocket/internal/catalog"
+	"github.com/sprocketdb/sprocket/internal/partition"
 	"github.com/sprocketdb/sprocket/storage"
 )
 
@@ -30,9 +31,9 @@ func (c *Collection) cutoff(tag byte) int64 {
 	return c.cutoffs.Due
 }
 
-// live returns d unless it is nil or has expired.
+// live returns d unless it is nil, or its TTL or retention has ended.
 func (c *Collection) live(d *Document) *Document {
-	if d == nil {
+	if d == nil || c.retired(d.Extent) {
 		return nil
 	}
 	if tag, at, expires := d.countdown(); expires && at <= c.cutoff(tag) {
@@ -88,8 +89,11 @@ func (c *Collection) expired(tag byte) storage.Range {
 }
 
 // Unpurged returns the numbers of the documents that have expired but are still
-// indexed, or nil if there are more than most.
+// indexed, or nil if there are more than most, or retention may hide others.
 func (c *Collection) Unpurged(most int) (map[uint64]bool, error) {
+	if c.Table.Retention != catalog.Forever {
+		return nil, nil
+	}
 	numbers := map[uint64]bool{}
 	for _, tag := range expiryTags {
 		err := c.scan(c.expired(tag), func(key, _ []byte) (bool, error) {
@@ -122,20 +126,31 @@ func (c *Collection) Usage() (u Usage, err error) {
 	}
 	u = Usage{storage.Count(counters[0]), storage.Count(counters[1]), max(storage.Count(counters[2]), 0)}
 	stored := u.Documents
-	for _, tag := range expiryTags {
-		err := c.scan(c.expired(tag), func(_, size []byte) (bool, error) {
-			u.Documents--
-			u.Bytes -= int64(binary.BigEndian.Uint32(size))
-			return true, nil
-		})
-		if err != nil {
-			return u, err
-		}
+	if err := c.discount(&u); err != nil {
+		return u, err
 	}
 	if u.Documents < stored || stored == 0 {
 		u.IndexBytes = u.IndexBytes / max(stored, 1) * u.Documents
 	}
 	return u, nil
+}
+
+// discount leaves out the documents that wait for the purge.
+func (c *Collection) discount(u *Usage) (err error) {
+	if c.Table.Retention != catalog.Forever {
+		u.Documents, u.Bytes = 0, 0
+		return c.Scan(partition.Everything, func(d *Document) (bool, error) {
+			u.Documents, u.Bytes = u.Documents+1, u.Bytes+int64(len(d.JSON))
+			return true, nil
+		})
+	}
+	for i := 0; i < len(expiryTags) && err == nil; i++ {
+		err = c.scan(c.expired(expiryTags[i]), func(_, size []byte) (bool, error) {
+			u.Documents, u.Bytes = u.Documents-1, u.Bytes-int64(binary.BigEndian.Uint32(size))
+			return true, nil
+		})
+	}
+	return err
 }
 
 // String returns the usage as Cosmos DB reports it, with sizes in KiB but for the first, in MiB.

@@ -17,6 +17,8 @@ const (
 	tagDue        = 'x' // _ts + ttl, document number -> size; for documents with their own
 	tagFeed       = 'f' // number of a document's last write -> _ts, address
 	tagAttachment = 'a' // document number, ...; see attachments.go
+	tagExtent     = 'e' // extent -> its creation time and tags, if it has any
+	tagExclusive  = 'E' // written only to conflict
 	tagSequence   = 'S' // counts writes
 	tagCount      = 'C' // counts documents, expired ones included
 	tagBytes      = 'B' // adds up their sizes

@@ -30,6 +30,7 @@ type Write struct {
 	Body      value.Value // for Create, Upsert and Replace
 	IfMatch   string
 	Directive Directive
+	Extent    Extent // for a Create or Upsert, instead of the transaction's own
 	// Edit makes a Patch's new document from the stored one.
 	Edit func(*Document) (value.Value, error)
 	// Hooks, if set, run around the write.
@@ -125,9 +126,8 @@ func (c *Collection) delete(w *Write) error {
 	if err != nil {
 		return err
 	}
-	c.draw()
 	c.Spend(createCharge(old))
-	return c.erase(old)
+	return c.Remove(old)
 }
 
 func (c *Collection) put(w *Write, body value.Value) (Result, error) {
@@ -146,6 +146,7 @@ func (c *Collection) put(w *Write, body value.Value) (Result, error) {
 		return Result{}, err
 	}
 	d.written, d.generation, d.directive = c.now.Unix(), c.IndexGeneration, w.Directive
+	d.Extent = c.extentOf(w, old)
 	stored, err := c.render(d, body)
 	if err != nil {
 		return Result{}, err
@@ -250,6 +251,9 @@ func (c *Collection) swap(old, d *Document, stored []byte) {
 	c.swapExpiry(old, d)
 	c.swapIndex(old, d)
 	c.swapFeed(old, d)
+	if c.arrivals != nil {
+		c.noteArrival(old, d)
+	}
 }
 
 // DeleteSome deletes a batch of the documents in scope, and returns the part of the scope that is left.
@@ -266,8 +270,7 @@ func (c *Collection) DeleteSome(scope partition.Scope) (rest partition.Scope, er
 		return true, nil
 	})
 	for i := 0; i < len(batch) && err == nil; i++ {
-		c.draw()
-		err = c.erase(batch[i])
+		err = c.Remove(batch[i])
 	}
 	return rest, err
 }

@@ -1,0 +1,165 @@
+package catalog
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/kql/scalar"
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// The shelves of a database.
+const (
+	// TableSettings is by container id. The database's own are under the empty name.
+	TableSettings Shelf[Settings] = 't'
+	// UpdatePolicies is by the id of the target.
+	UpdatePolicies Shelf[[]UpdatePolicy] = 'u'
+	// StoredFunctions and Views hold KQL.
+	StoredFunctions Shelf[Function] = 'f'
+	Views           Shelf[Function] = 'm'
+)
+
+// Forever is the retention of a table that has none.
+const Forever time.Duration = -1
+
+// MaxColumns is how many columns a container may declare.
+const MaxColumns = 1000
+
+// Table is a container as Kusto sees it.
+type Table struct {
+	Settings
+	Columns   []Column      // none if it declares none
+	Retention time.Duration // its own or its database's, or Forever
+	Links     []Link        // the enabled policies that it is the source of
+}
+
+// Watched reports whether rows that arrive need more than storing.
+func (t *Table) Watched() bool { return len(t.Links) > 0 || t.Retention == 0 }
+
+// Column is one that a container declares.
+type Column struct {
+	Name     string
+	Type     scalar.Type
+	Property string // where items hold it
+}
+
+// Settings are what Kusto's commands say about a table or database, beyond its columns.
+type Settings struct {
+	Kusto             bool // a command made it
+	Folder, DocString string
+	SoftDelete        *time.Duration
+	Restricted        bool
+	Filter            string                     // the query of its row level security, while that is enabled
+	Policies          map[string]json.RawMessage // as they are shown, by name
+	Mappings          []Mapping
+}
+
+// Mapping is a named ingestion mapping.
+type Mapping struct{ Name, Kind, Text string }
+
+// Function is a stored function, or a materialized view.
+type Function struct{ Parameters, Body, Folder, DocString, Source string }
+
+// UpdatePolicy is one standing query on a target.
+type UpdatePolicy struct {
+	IsEnabled                    bool
+	Source                       string
+	SourceIsWildCard             bool
+	Query                        string
+	IsTransactional              bool
+	PropagateIngestionProperties bool
+	RequireColumnNames           bool
+	ManagedIdentity              *string
+	// Unreferenced allows a query that does not mention its source. It is stored, and not shown.
+	Unreferenced bool `json:",omitempty"`
+}
+
+// Follows reports whether rows that enter this table start the policy.
+func (p UpdatePolicy) Follows(table string) bool {
+	parts := []string{p.Source}
+	if p.SourceIsWildCard {
+		parts = strings.Split(p.Source, "*")
+	}
+	rest, matches := strings.CutPrefix(table, parts[0])
+	if len(parts) == 1 {
+		return p.IsEnabled && matches && rest == ""
+	}
+	for _, part := range parts[1 : len(parts)-1] {
+		if matches {
+			_, rest, matches = strings.Cut(rest, part)
+		}
+	}
+	return p.IsEnabled && matches && strings.HasSuffix(rest, parts[len(parts)-1])
+}
+
+// Link is an update policy as its source sees it.
+type Link struct {
+	Target string
+	UpdatePolicy
+}
+
+// keptAside starts the property of a Kusto table's column whose name means something to Cosmos DB.
+const keptAside = "kusto_"
+
+func parseColumns(list value.Value, kusto bool) (columns []Column, err error) {
+	if isAbsent(list) {
+		return nil, nil
+	}
+	if list.Kind() != value.Array || list.Len() > MaxColumns {
+		return nil, fault.BadRequest(`The 'columns' of a container must be an array of at most %d such as {"name": "n", "type": "long"}.`, MaxColumns)
+	}
+	for given := range list.Items() {
+		name := given.Get("name").Str()
+		column, known := Column{Name: name, Property: name}, false
+		if column.Type, known = scalar.ParseType(given.Get("type").Str()); !known || name == "" || len(name) > 4*MaxIDLength {
+			return nil, fault.BadRequest("The column %s needs a name of 1 to %d bytes, and one of KQL's types.", fault.Clip(given.String(), 200), 4*MaxIDLength)
+		}
+		if kusto && (name == "id" || name == "ttl" || IsSystemProperty(name)) {
+			column.Property = keptAside + name
+		}
+		if slices.ContainsFunc(columns, func(other Column) bool { return other.Property == column.Property }) {
+			return nil, fault.BadRequest("The column %s is declared twice.", fault.Quote(column.Property))
+		}
+		columns = append(columns, column)
+	}
+	return columns, nil
+}
+
+func loadTable(d *Database, container *Resource) (t Table, err error) {
+	if t.Settings, _, err = TableSettings.Get(d, container.ID); err != nil {
+		return t, err
+	}
+	if t.Columns, err = parseColumns(container.Body.Get("columns"), t.Kusto); err != nil {
+		return t, err
+	}
+	inherited, _, err := TableSettings.Get(d, "")
+	if err != nil {
+		return t, err
+	}
+	t.Retention = Forever
+	for _, period := range []*time.Duration{inherited.SoftDelete, t.SoftDelete} {
+		if period != nil {
+			t.Retention = *period
+		}
+	}
+	err = UpdatePolicies.Each(d, func(target string, policies []UpdatePolicy) {
+		for _, p := range policies {
+			if p.Follows(container.ID) {
+				t.Links = append(t.Links, Link{target, p})
+			}
+		}
+	})
+	return t, err
+}
+
+// checkColumns refuses columns with which the container could not be loaded.
+func (ch *change) checkColumns() error {
+	settings, _, err := TableSettings.Get(&Database{Resource: ch.owner(), reader: ch.tx}, ch.Body.Get("id").Str())
+	if err == nil {
+		_, err = parseColumns(ch.Body.Get("columns"), settings.Kusto)
+	}
+	return err
+}
