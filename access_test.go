@@ -53,7 +53,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	s.create(`{"id":"x","pk":"p"}`)
 	media := s.expect(201, "POST", container+"/docs/x/attachments", "bytes", "slug", "x").JSON().Get("media").Str()
 	elsewhere, reading := s.token("elsewhere", "All", "dbs/db/colls/other"), s.token("x", "Read", "dbs/db/colls/c")
-	ids := strings.NewReplacer("dbs/*", "dbs/db", "colls/*", "colls/c", "media/*", media[1:], "operations/*", "operations/partitionkeydelete", "*", "x")
+	ids := strings.NewReplacer("colls/*/policies/*", "colls/c/policies/retention", "dbs/*", "dbs/db", "colls/*", "colls/c", "media/*", media[1:], "operations/*", "operations/partitionkeydelete", "*", "x")
 	tried := 0
 	for shape, actions := range cosmos.Routes() {
 		for _, action := range actions {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	goruntime "runtime"
 	"strings"
 	"time"
@@ -70,6 +72,13 @@ type Config struct {
 	// an unknown option, which Cosmos DB lets pass.
 	StrictScripts bool
 
+	// KQLTimeout limits one KQL query, and one run of an update policy.
+	KQLTimeout time.Duration
+	// IngestDir is the folder whose files Kusto's clients may ingest. Without it, none can be.
+	IngestDir string
+	// KustoNoAuth lets Kusto's clients in without a key. Addr must then be a loopback address.
+	KustoNoAuth bool
+
 	// Now is the clock for _ts, expiry and resource tokens. Signatures and time limits use the real one.
 	Now func() time.Time
 	// Logger gets warnings and errors.
@@ -86,6 +95,7 @@ func Defaults() Config {
 		ScriptMemory:        128 << 20,
 		ScriptWorkers:       min(2*goruntime.GOMAXPROCS(0)+2, maxWorkers),
 		ScriptMaxOperations: 10000,
+		KQLTimeout:          30 * time.Second,
 		Consistency:         "Session",
 		MaxRequests:         2048,
 		ClientTimeout:       30 * time.Second,
@@ -106,6 +116,7 @@ func (c Config) complete() (Config, error) {
 	c.ScriptMemory = cmp.Or(c.ScriptMemory, d.ScriptMemory)
 	c.ScriptWorkers = cmp.Or(c.ScriptWorkers, d.ScriptWorkers)
 	c.ScriptMaxOperations = cmp.Or(c.ScriptMaxOperations, d.ScriptMaxOperations)
+	c.KQLTimeout = cmp.Or(c.KQLTimeout, d.KQLTimeout)
 	c.MaxRequests = cmp.Or(c.MaxRequests, d.MaxRequests)
 	c.ClientTimeout = cmp.Or(c.ClientTimeout, d.ClientTimeout)
 	c.MaxMediaSize = cmp.Or(c.MaxMediaSize, d.MaxMediaSize)
@@ -125,14 +136,21 @@ func (c Config) complete() (Config, error) {
 		return c, fmt.Errorf("the number of script workers must be from 1 to %d", maxWorkers)
 	case level < 0:
 		return c, fmt.Errorf("the consistency must be one of %s", strings.Join(cosmos.ConsistencyLevels, ", "))
-	case c.MaxRequests < 0 || c.ClientTimeout < 0 || c.MaxMediaSize < 0 || c.MediaQuota < 0:
-		return c, errors.New("the limits on requests, clients' time and media cannot be negative")
+	case c.MaxRequests < 0 || c.ClientTimeout < 0 || c.KQLTimeout < 0 || c.MaxMediaSize < 0 || c.MediaQuota < 0:
+		return c, errors.New("the limits on requests, time and media cannot be negative")
 	case (c.TLSCert == "") != (c.TLSKey == ""):
 		return c, errors.New("a TLS certificate and its key must be given together")
 	case c.ScriptMaxOperations < 1:
 		return c, errors.New("the most operations for a script must be at least 1")
+	case c.IngestDir == "":
+		return c, nil
 	}
-	return c, nil
+	if info, err := os.Stat(c.IngestDir); err != nil || !info.IsDir() {
+		return c, fmt.Errorf("the folder to ingest from, %s, does not exist or is no folder", c.IngestDir)
+	}
+	var err error
+	c.IngestDir, err = filepath.Abs(c.IngestDir)
+	return c, err
 }
 
 // localOnly reports whether the server must be kept from other machines.

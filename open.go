@@ -27,6 +27,9 @@ func listen(ctx context.Context, config Config) (net.Listener, error) {
 	if config.localOnly() && !address.IP.IsLoopback() {
 		return nil, fmt.Errorf("everyone knows the default key, so to listen on %s pass a --key of your own, or --allow-default-key", config.Addr)
 	}
+	if config.KustoNoAuth && !address.IP.IsLoopback() {
+		return nil, fmt.Errorf("--kusto-no-auth opens all data to every caller, so it needs a loopback address, and not %s", config.Addr)
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address.String())
 	if errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, windowsAddrInUse) {
 		return nil, fmt.Errorf("the address %s is already in use, so stop the program that has it or pass another --addr", config.Addr)

@@ -30,9 +30,12 @@ import (
 	"github.com/sprocketdb/sprocket/internal/access"
 	"github.com/sprocketdb/sprocket/internal/catalog"
 	"github.com/sprocketdb/sprocket/internal/cosmos"
+	"github.com/sprocketdb/sprocket/internal/doors"
 	"github.com/sprocketdb/sprocket/internal/engine"
 	"github.com/sprocketdb/sprocket/internal/items"
+	"github.com/sprocketdb/sprocket/internal/kusto"
 	"github.com/sprocketdb/sprocket/internal/media"
+	"github.com/sprocketdb/sprocket/internal/policy"
 	"github.com/sprocketdb/sprocket/internal/query"
 	"github.com/sprocketdb/sprocket/internal/tlsport"
 	"github.com/sprocketdb/sprocket/runtime"
@@ -109,12 +112,18 @@ func (s *Server) serve(listener net.Listener) {
 	library := media.Library{Store: s.store, Now: clock, MaxSize: config.MaxMediaSize, Quota: config.MediaQuota}
 	s.gate = &access.Gate{Catalog: definitions, Engine: documents, Media: library, Now: clock}
 	_ = s.SetKeys(config.keys()) // Start has checked them
+	guard := &doors.Guard{
+		LocalOnly: config.localOnly(), RequireTLS: config.RequireTLS,
+		MaxRequests: config.MaxRequests, ClientTimeout: config.ClientTimeout, Log: config.Logger,
+	}
+	tables := policy.New(policy.Options{
+		Engine: documents, Pool: s.pool, Queries: queries, Now: clock, Timeout: config.KQLTimeout, IngestDir: config.IngestDir,
+	})
 	door := &cosmos.Door{
+		Guard: guard, Gate: s.gate, Consistency: config.Consistency, Tables: tables,
 		Catalog:    definitions,
 		Items:      items.Service{Engine: documents, Pool: s.pool, Queries: queries},
 		Procedures: sprocs.Executor{Engine: documents, Pool: s.pool, Queries: queries},
-		Gate:       s.gate, LocalOnly: config.localOnly(), RequireTLS: config.RequireTLS, Consistency: config.Consistency,
-		MaxRequests: config.MaxRequests, ClientTimeout: config.ClientTimeout, Log: config.Logger,
 	}
 
 	router := echo.New()
@@ -124,6 +133,7 @@ func (s *Server) serve(listener net.Listener) {
 	for _, path := range []string{"/certificate.pem", "/_explorer/emulator.pem"} { // the second is where the emulator has it
 		router.Match(probes, path, func(c echo.Context) error { return c.Blob(http.StatusOK, "application/x-pem-file", s.certificate) })
 	}
+	(&kusto.Door{Guard: guard, Gate: s.gate, Catalog: definitions, Tables: tables, NoAuth: config.KustoNoAuth}).Register(router)
 	router.RouteNotFound("/*", door.Handle)
 
 	work, stop := context.WithCancel(context.Background())
@@ -131,10 +141,12 @@ func (s *Server) serve(listener net.Listener) {
 	s.http = &http.Server{
 		Handler: router, BaseContext: func(net.Listener) context.Context { return work },
 		ReadTimeout: config.ClientTimeout, IdleTimeout: idleTimeout,
-		MaxHeaderBytes: 4 * cosmos.MaxHeaderSize, // below this, the door refuses with a reply that clients can read
+		MaxHeaderBytes: 4 * doors.MaxHeaderSize, // below this, the door refuses with a reply that clients can read
 		ErrorLog:       slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
 	}
 	s.background.Go(func() { documents.Upkeep(library.Sweep).Run(work, config.Logger) })
+	s.background.Go(func() { tables.RunQueue(work, config.Logger) })
+	s.background.Go(func() { tables.RunSweeps(work, definitions, config.Logger) })
 	s.background.Go(func() {
 		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			s.failed <- err

@@ -70,6 +70,9 @@ func serveCommand() *cobra.Command {
 	flags.IntVar(&config.ScriptWorkers, "script-workers", config.ScriptWorkers, "most scripts that run at once")
 	flags.IntVar(&config.ScriptMaxOperations, "script-max-operations", config.ScriptMaxOperations, "operations accepted in one script execution")
 	flags.BoolVar(&config.StrictScripts, "strict-scripts", false, "refuse syntax errors, unhandled rejections and unknown options")
+	flags.DurationVar(&config.KQLTimeout, "kql-timeout", config.KQLTimeout, "time limit of one KQL query, or one run of an update policy")
+	flags.StringVar(&config.IngestDir, "ingest-dir", "", "folder whose files Kusto clients may ingest (default: none)")
+	flags.BoolVar(&config.KustoNoAuth, "kusto-no-auth", false, "let Kusto clients in without a key, on a loopback address only")
 	return cmd
 }
 

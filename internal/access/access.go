@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -69,6 +70,20 @@ func (g *Gate) Identify(ctx context.Context, header string, subjects []auth.Subj
 		return Caller{master: key}, nil
 	}
 	return Caller{readOnly: true}, nil
+}
+
+// IdentifyBearer checks an authorization header that carries a key itself, as Kusto's clients send it.
+func (g *Gate) IdentifyBearer(header string) (Caller, error) {
+	scheme, text, _ := strings.Cut(header, " ")
+	if given, err := auth.ParseKey(text); err == nil && strings.EqualFold(scheme, "Bearer") {
+		keys := g.keys.Load()
+		if at := slices.IndexFunc(keys.all, given.Equal); at >= len(keys.master) {
+			return Caller{readOnly: true}, nil
+		} else if at >= 0 {
+			return Caller{master: keys.master[at]}, nil
+		}
+	}
+	return Caller{}, auth.Unauthorized("This request needs the header 'Authorization: Bearer <account key>'.")
 }
 
 // identifyToken reads the permission afresh, so that a change counts from the next request on.

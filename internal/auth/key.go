@@ -33,6 +33,9 @@ func (k *Key) sum(text string) []byte {
 	return h.Sum(nil)
 }
 
+// Equal compares two keys in constant time.
+func (k *Key) Equal(other *Key) bool { return hmac.Equal(k.sum(""), other.sum("")) }
+
 // Subject is what a signature covers.
 type Subject struct {
 	Verb, Type, Link string

@@ -2,26 +2,15 @@ package cosmos
 
 import (
 	"cmp"
-	"net"
-	"net/netip"
-	"strings"
 
 	"github.com/sprocketdb/sprocket/internal/access"
 	"github.com/sprocketdb/sprocket/internal/auth"
 	"github.com/sprocketdb/sprocket/internal/engine"
-	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/items"
 	"github.com/sprocketdb/sprocket/triggers"
 )
 
 func (r *request) authenticate() (err error) {
-	if r.door.RequireTLS && r.TLS == nil {
-		return fault.Forbidden("This server takes requests over HTTPS only, on the same port.")
-	}
-	if r.door.LocalOnly && !isLocal(r.Host) {
-		return fault.Forbidden("This server has the emulator's published key, so it answers only to localhost, and not to %s. "+
-			"Start it with --key, or with --allow-default-key.", fault.Quote(r.Host))
-	}
 	r.caller, err = r.door.Gate.Identify(r.Context(), r.header("Authorization"), r.link.Subjects(r.Method, r.header("X-Ms-Date"), r.header("Date")))
 	if err != nil && len(r.link.Segments) == 1 && r.link.Segments[0] == "addresses" {
 		return auth.Unauthorized(gatewayOnly) // such a request is signed for the resource that it asks about
@@ -50,16 +39,4 @@ func (r *request) authorize(subject access.Subject) error {
 		asked.NewID = body.Get("id").Str()
 	}
 	return cmp.Or(r.door.Gate.Permit(r.Context(), r.caller, asked), undecoded)
-}
-
-// isLocal reports whether a Host header names this machine, without asking DNS.
-func isLocal(host string) bool {
-	if name, _, err := net.SplitHostPort(host); err == nil {
-		host = name
-	}
-	if address, err := netip.ParseAddr(strings.Trim(host, "[]")); err == nil {
-		return address.IsLoopback()
-	}
-	host = strings.ToLower(strings.TrimSuffix(host, "."))
-	return host == "localhost" || strings.HasSuffix(host, ".localhost")
 }

@@ -8,44 +8,37 @@ package cosmos
 import (
 	"cmp"
 	"fmt"
-	"log/slog"
 	"runtime/debug"
-	"sync/atomic"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/sprocketdb/sprocket/internal/access"
 	"github.com/sprocketdb/sprocket/internal/auth"
 	"github.com/sprocketdb/sprocket/internal/catalog"
+	"github.com/sprocketdb/sprocket/internal/doors"
+	"github.com/sprocketdb/sprocket/internal/engine"
 	"github.com/sprocketdb/sprocket/internal/items"
+	"github.com/sprocketdb/sprocket/internal/policy"
 	"github.com/sprocketdb/sprocket/internal/rid"
 	"github.com/sprocketdb/sprocket/sprocs"
 )
 
 // Door serves the protocol. Set every field before the first request.
 type Door struct {
+	*doors.Guard
+	Tables      *policy.Service
 	Catalog     *catalog.Catalog
 	Items       items.Service
 	Procedures  sprocs.Executor
 	Gate        *access.Gate
 	Consistency string // the account's, one of ConsistencyLevels
-	// LocalOnly refuses requests whose Host is not this machine, which keeps web
-	// pages from reaching a server that has a well-known key.
-	LocalOnly     bool
-	RequireTLS    bool
-	MaxRequests   int           // in progress
-	ClientTimeout time.Duration // for a client to send a body, or to take a reply
-	Log           *slog.Logger
-
-	requests, bodies atomic.Int64 // in progress
 }
 
 // Handle answers any request.
 func (d *Door) Handle(c echo.Context) error {
 	r := &request{Request: c.Request(), door: d, out: c.Response(), activity: rid.NewUUID().String()}
 	if err := r.serve(); err != nil {
-		r.discardBody()
+		doors.DiscardBody(r.Request)
 		r.fail(err)
 	}
 	return nil
@@ -61,11 +54,11 @@ func (r *request) serve() (err error) {
 		return err
 	}
 	r.action = r.decideAction()
-	if err := cmp.Or(r.checkHeaderSize(), r.authenticate()); err != nil {
+	if err := cmp.Or(r.door.Check(r.Request), r.authenticate()); err != nil {
 		return err
 	}
-	defer r.dismiss()
-	if err := r.admit(); err != nil {
+	defer r.door.Dismiss(r.Request, engine.MaxBodySize)
+	if err := r.door.Admit(r.Request, engine.MaxBodySize); err != nil {
 		return err
 	}
 	found, err := r.route()

@@ -30,7 +30,7 @@ func (b *patientBody) Read(p []byte) (int, error) {
 	}
 	n, err := b.r.Body.Read(p)
 	if b.stretch -= n; err != nil && err != io.EOF { //nolint:errorlint // a Reader's end is never wrapped
-		err = b.r.unreadable(err)
+		err = b.r.door.Unreadable(err)
 	}
 	return n, err
 }
@@ -63,7 +63,7 @@ func (r *request) readMedia() error {
 				started = true
 				r.startMedia(m)
 			}
-			r.allowTimeToRead()
+			r.door.AllowTimeToRead(r.out)
 			_, err := r.out.Write(chunk)
 			return err
 		})

@@ -2,19 +2,14 @@ package cosmos
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/sprocketdb/sprocket/internal/engine"
-	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/sql"
 	"github.com/sprocketdb/sprocket/internal/value"
-	"github.com/sprocketdb/sprocket/storage"
 )
 
 var jsonContentType = []string{"application/json"}
@@ -36,7 +31,7 @@ func (r *request) reply(status int, body ...[]byte) error {
 		}
 		r.set("Content-Length", strconv.Itoa(size))
 	}
-	r.allowTimeToRead()
+	r.door.AllowTimeToRead(r.out)
 	r.out.WriteHeader(status)
 	for _, part := range body {
 		_, _ = r.out.Write(part) // fails only if the client has gone
@@ -71,10 +66,7 @@ func (r *request) replyFeed(ownerRID, array string, page sql.Page) error {
 
 // fail answers with an error in the shape that every client expects.
 func (r *request) fail(err error) {
-	e := asFault(err)
-	if e.Status >= http.StatusInternalServerError && e.Cause != nil && !errors.Is(err, storage.ErrUnavailable) {
-		r.door.Log.Error("a request failed", "activity", r.activity, "method", r.Method, "path", fault.Clip(r.rawPath(), 500), "error", e.Cause)
-	}
+	e := r.door.Explain(err, r.Request, r.activity)
 	if e.Substatus != 0 {
 		r.set("x-ms-substatus", strconv.Itoa(e.Substatus))
 	}
@@ -87,27 +79,6 @@ func (r *request) fail(err error) {
 	}
 	code := cmp.Or(strings.ReplaceAll(http.StatusText(e.Status), " ", ""), "RetryWith")
 	_ = r.reply(e.Status, []byte(`{"code":"`+code+`","message":`), value.AppendString(nil, message), []byte("}"))
-}
-
-func asFault(err error) *fault.Error {
-	if e := fault.As(err); e != nil {
-		return e
-	}
-	e := &fault.Error{Status: http.StatusInternalServerError, Cause: err}
-	switch {
-	case errors.Is(err, storage.ErrConflict):
-		e.Status, e.RetryAfter = fault.StatusRetryWith, 100*time.Millisecond
-		e.Message = "The request kept conflicting with other writes until its time for retries was used up. Nothing was written."
-	case errors.Is(err, storage.ErrCommitUnknown): // not a 503, which clients would send again
-		e.Message = "The store failed during the commit, so the write may or may not have taken effect. The server's log has the cause."
-	case errors.Is(err, storage.ErrUnavailable):
-		e.Status, e.Message = http.StatusServiceUnavailable, "The store has stopped, and nothing was written. The server's log has the cause."
-	case errors.Is(err, context.Canceled):
-		e.Status, e.Message = http.StatusRequestTimeout, "The request was cancelled before it had finished. Nothing was written."
-	default:
-		e.Message = "Sprocket met an internal error. The server's log has the cause, under this reply's x-ms-activity-id."
-	}
-	return e
 }
 
 // maxTextHeader keeps a reply's headers under the 16 KB that Node accepts.

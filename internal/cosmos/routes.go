@@ -83,6 +83,12 @@ var routes = map[string]actions{
 	"dbs/*/colls":                 catalogFeed(access.Management),
 	"dbs/*/colls/*":               catalogEntry(access.Settings).with(get, access.Definition, (*request).readResource),
 
+	"dbs/*/ingestionfailures": {get: {access.Management, (*request).readFailures}},
+	"dbs/*/policies/*":        about(access.Management, map[action]handler{get: (*request).retryPolicy, put: (*request).retryPolicy}),
+	inContainer + "policies/*": about(access.Settings, map[action]handler{
+		get: (*request).tablePolicy, put: (*request).tablePolicy, remove: (*request).tablePolicy,
+	}),
+
 	inContainer + "sprocs":     catalogFeed(access.Settings),
 	inContainer + "sprocs/*":   catalogEntry(access.Settings).with(post, access.Documents, (*request).execute),
 	inContainer + "triggers":   catalogFeed(access.Settings),

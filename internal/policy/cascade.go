@@ -1,0 +1,161 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/sprocketdb/sprocket/internal/catalog"
+	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/kql/scalar"
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// MaxRuns is how often policies may run for one ingestion, which paths that fork and meet multiply.
+const MaxRuns = 1000
+
+// arrived runs the policies for a transaction of the Cosmos DB API.
+func (s *Service) arrived(t *engine.Transaction, c *engine.Collection, documents []*engine.Document) error {
+	return s.begin(t, Caller{Database: c.Database}, func(w *Work) error {
+		w.kind = "CosmosWrite"
+		p := part{extent: documents[0].Extent}
+		for _, d := range documents {
+			p.items = append(p.items, d.Value())
+		}
+		return w.blame(c.ID, w.cascade([]*engine.Collection{c}, batch{p}, marks{}))
+	})
+}
+
+// cascade runs the policies of the last table of a chain over the rows that have
+// entered it. passed are the marks that a policy may take over.
+func (w *Work) cascade(chain []*engine.Collection, fresh batch, passed marks) error {
+	source := chain[len(chain)-1]
+	if fresh.empty() && w.cleared == nil {
+		return nil
+	}
+	if source.Table.Retention == 0 && len(source.Table.Links) == 0 && !fresh.empty() {
+		lost := fault.BadRequest("The table %s has zero retention and no enabled update policy reads it, so the rows would be lost.", fault.Quote(source.ID))
+		lost.Cause = codeZeroRetention
+		return lost
+	}
+	for _, link := range source.Table.Links {
+		if slices.ContainsFunc(chain, func(c *engine.Collection) bool { return c.ID == link.Target }) {
+			if !fresh.empty() {
+				w.record(link.Target, codeCircle, true, "The rows from "+fault.Quote(source.ID)+" have passed through this table already, so the circle was cut.")
+			}
+			continue
+		}
+		cleared, rows, bytes := maps.Clone(w.cleared), w.rows, w.bytes
+		err := w.Txn.Try(func() error { return w.follow(link, chain, fresh, passed) })
+		if err == nil {
+			continue
+		}
+		if fault.As(err) == nil || w.Context.Err() != nil {
+			return err
+		}
+		if !errors.Is(err, errRecorded) {
+			err = w.failPolicy(link, source, fault.As(err))
+		}
+		if link.IsTransactional || source.Table.Retention == 0 {
+			return err
+		}
+		w.cleared, w.rows, w.bytes = cleared, rows, bytes
+	}
+	return nil
+}
+
+func (w *Work) failPolicy(link catalog.Link, source *engine.Collection, cause *fault.Error) error {
+	code := codeBadRequest
+	if errors.Is(cause, codeSchema) {
+		code = codeSchema
+	} else if cause.Status == http.StatusRequestTimeout || cause.Status >= http.StatusTooManyRequests {
+		code = codeUnknown
+	}
+	failure := fault.BadRequest("The update policy of the table %s failed on rows from %s: %s", fault.Quote(link.Target), fault.Quote(source.ID), cause.Message)
+	failure.Cause = errors.Join(errRecorded, code)
+	w.record(link.Target, code, true, failure.Message)
+	return failure
+}
+
+// follow runs one policy, and the cascade behind it.
+func (w *Work) follow(link catalog.Link, chain []*engine.Collection, fresh batch, passed marks) error {
+	if w.runs++; w.runs > MaxRuns {
+		return fault.BadRequest("One ingestion may run at most %d policies.", MaxRuns)
+	}
+	target, err := w.Table(link.Target)
+	if err != nil {
+		return err
+	}
+	if !link.PropagateIngestionProperties {
+		passed = marks{}
+	}
+	var rows Result
+	var objects []value.Value
+	if !fresh.empty() {
+		if rows, objects, err = w.derive(link, chain[len(chain)-1], target, fresh); err != nil {
+			return err
+		}
+	}
+	if err := w.clearOnce(target); err != nil {
+		return err
+	}
+	derived := w.newPart(target, passed)
+	if objects != nil {
+		err = w.store(target, &derived, byName(&target.Table, objects))
+	} else {
+		err = w.storeResult(target, &derived, rows)
+	}
+	if err != nil {
+		return err
+	}
+	return w.cascade(append(slices.Clip(chain), target), batch{derived}, passed)
+}
+
+// derive returns a policy's result: rows from KQL, or objects from SQL.
+func (w *Work) derive(link catalog.Link, source, target *engine.Collection, fresh batch) (rows Result, objects []value.Value, err error) {
+	caller := w.caller
+	caller.Application = "UpdatePolicy"
+	err = w.logged(caller, link.Query, func(ctx context.Context, record *QueryRecord) error {
+		plan, err := w.planFor(link.UpdatePolicy, source, target)
+		if err == nil && plan.kql != nil {
+			rows, err = (&scope{Work: w, source: source.ID, fresh: fresh}).evaluate(ctx, plan.kql, record, w.fits)
+		} else if err == nil {
+			if objects, err = w.runSQL(ctx, plan.sql, source, fresh); ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+		}
+		return err
+	})
+	return rows, objects, err
+}
+
+// byName makes items of a SQL policy's objects. A table with columns takes only those, and the id.
+func byName(t *catalog.Table, objects []value.Value) []value.Value {
+	if len(t.Columns) == 0 {
+		return objects
+	}
+	row := make(Row, len(t.Columns))
+	for i, object := range objects {
+		for at, c := range t.Columns {
+			if row[at] = scalar.Null(c.Type); !catalog.IsSystemProperty(c.Name) {
+				row[at] = scalar.FromJSON(object.Get(c.Name), c.Type)
+			}
+		}
+		if objects[i] = itemOf(t.Columns, row, ""); !t.Kusto && !objects[i].Get("id").Defined() {
+			objects[i] = objects[i].With("id", object.Get("id"))
+		}
+	}
+	return objects
+}
+
+// clearOnce empties a table when an ingestion that replaces contents first reaches it.
+func (w *Work) clearOnce(c *engine.Collection) error {
+	if w.cleared == nil || w.cleared[c.RID] {
+		return nil
+	}
+	w.cleared[c.RID] = true
+	return c.Clear(w.DB)
+}

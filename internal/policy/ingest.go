@@ -1,0 +1,172 @@
+package policy
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/formats"
+	"github.com/sprocketdb/sprocket/internal/partition"
+	"github.com/sprocketdb/sprocket/internal/rid"
+)
+
+// Ingested describes the extent that an ingestion made. It is zero if there is none.
+type Ingested struct {
+	Extent      uuid.UUID
+	Rows, Bytes int
+}
+
+func (w *Work) describe(kind string, p Properties) {
+	settings, _ := json.Marshal(p) // strings always encode
+	w.kind, w.settings = kind, string(settings)
+}
+
+// Ingest reads sources into a table, as one extent. kind names the operation in failure records.
+func (w *Work) Ingest(kind, table string, p Properties, sources ...Source) (done Ingested, err error) {
+	w.describe(kind, p)
+	c, err := w.Table(table)
+	if err != nil {
+		return done, err
+	}
+	defer func() { err = w.blame(table, err) }()
+	in, err := p.forInput(table, c.Table.Mappings)
+	if err != nil {
+		return done, err
+	}
+	if len(c.Table.Columns) == 0 {
+		return done, fault.BadRequest("The container %s declares no columns to ingest into. Add them with .create-merge table.", fault.Quote(table))
+	}
+	if present, err := hasIngested(c, in); present || err != nil {
+		return done, err
+	}
+	var result Result
+	for _, source := range sources {
+		if err := w.read(c, source, in.read, &result); err != nil {
+			return done, within(err, "The input for the table %s cannot be read", table)
+		}
+	}
+	return w.enter(c, in, result)
+}
+
+// read appends a source's rows. Lines that its format skips are not lost in silence: they get a record.
+func (w *Work) read(c *engine.Collection, source Source, o formats.Options, into *Result) error {
+	w.origin = source.Name
+	input, err := source.open()
+	if err != nil {
+		return err
+	}
+	defer input.Close()
+	var columns []formats.Column
+	for _, column := range c.Table.Columns {
+		columns = append(columns, formats.Column{Name: column.Name, Type: column.Type})
+	}
+	skipped, first := 0, ""
+	o.Skipped = func(line int, cause string) {
+		if skipped++; skipped == 1 {
+			first = fmt.Sprintf("line %d: %s", line, cause)
+		}
+	}
+	err = formats.Read(input, o, columns, func(row Row) error {
+		into.Rows, w.held = append(into.Rows, slices.Clone(row)), w.held+sizeOf(row)
+		return w.fits(len(into.Rows), w.held)
+	})
+	if skipped > 0 && err == nil {
+		w.record(c.ID, codeSkipped, false, fmt.Sprintf("Malformed lines were skipped: %d. The first is %s", skipped, first))
+	}
+	return err
+}
+
+// hasIngested reports whether an extent has one of the tags that forbid this ingestion.
+func hasIngested(c *engine.Collection, in ingestion) (present bool, err error) {
+	if len(in.unless) == 0 {
+		return false, nil
+	}
+	c.Exclusive()
+	tagged, err := c.Tags()
+	for extent, tags := range tagged {
+		if !slices.ContainsFunc(in.unless, func(by string) bool { return slices.Contains(tags, "ingest-by:"+by) }) {
+			delete(tagged, extent)
+		}
+	}
+	if len(tagged) == 0 || err != nil {
+		return false, err
+	}
+	err = c.Scan(partition.Everything, func(d *engine.Document) (bool, error) {
+		_, present = tagged[d.Extent]
+		return !present, nil
+	})
+	return present, err
+}
+
+// enter stores rows in the ingested table, and runs its policies.
+func (w *Work) enter(c *engine.Collection, in ingestion, result Result) (Ingested, error) {
+	if err := w.clearOnce(c); err != nil {
+		return Ingested{}, err
+	}
+	p := w.newPart(c, in.marks)
+	if err := w.storeResult(c, &p, result); err != nil {
+		return Ingested{}, err
+	}
+	if err := w.cascade([]*engine.Collection{c}, batch{p}, in.marks); err != nil || p.size() == 0 {
+		return Ingested{}, err
+	}
+	return Ingested{p.extent.ID, p.size(), p.bytes}, nil
+}
+
+// Mode says what a query's result does to a table. It is the name of the operation.
+type Mode string
+
+// The modes.
+const (
+	Set          Mode = "TableSet"
+	Append       Mode = "TableAppend"
+	SetOrAppend  Mode = "TableSetOrAppend"
+	SetOrReplace Mode = "TableSetOrReplace"
+)
+
+// Fill ingests the result of a query.
+func (w *Work) Fill(mode Mode, table string, p Properties, result Result) (done Ingested, err error) {
+	w.describe(string(mode), p)
+	in, err := p.ingestion(commonProperties + "recreate_schema")
+	recreate := false
+	if err == nil {
+		err = p.Flags(map[string]*bool{"recreate_schema": &recreate})
+	}
+	if err != nil {
+		return done, err
+	}
+	c, err := w.Open(w.DB, table)
+	switch {
+	case err != nil:
+	case c == nil && mode == Append:
+		err = fault.NotFound("table", table)
+	case c != nil && mode == Set:
+		err = fault.Exists("table", table)
+	case recreate && mode != SetOrReplace:
+		err = fault.BadRequest("The property 'recreate_schema' is only for .set-or-replace.")
+	case c == nil || recreate:
+		c, err = w.Define(table, result.Columns, p)
+	case in.extend && len(result.Columns) > len(c.Table.Columns) && len(c.Table.Columns) > 0:
+		c, err = w.Define(table, slices.Concat(ColumnsOf(&c.Table), result.Columns[len(c.Table.Columns):]), nil)
+	}
+	if err != nil {
+		return done, err
+	}
+	defer func() { err = w.blame(table, err) }()
+	if err := checkSchema(result.Columns, c.Table.Columns, anyName); err != nil {
+		return done, fault.BadRequest("The result does not fit the table %s: %v", fault.Quote(table), err)
+	}
+	if present, err := hasIngested(c, in); present || err != nil {
+		return done, err
+	}
+	if mode == SetOrReplace {
+		w.cleared = map[rid.ID]bool{}
+	}
+	return w.enter(c, in, result)
+}
+
+func anyName(int, string) bool { return true }

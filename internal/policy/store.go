@@ -1,0 +1,161 @@
+package policy
+
+import (
+	"strings"
+	"time"
+
+	"github.com/sprocketdb/sprocket/internal/catalog"
+	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/kql"
+	"github.com/sprocketdb/sprocket/internal/rid"
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// Limits on one ingestion, together with all that is derived from it.
+const (
+	MaxRows  = 2_000_000
+	MaxBytes = 512 << 20
+)
+
+// part is the rows of one extent. It has them as items, as rows, or as both.
+type part struct {
+	extent engine.Extent
+	tags   []string
+	items  []value.Value
+	rows   []Row
+	bytes  int
+}
+
+func (p part) size() int { return max(len(p.items), len(p.rows)) }
+
+// batch is what one ingestion brings to one table.
+type batch []part
+
+func (b batch) empty() bool { return len(b) == 0 || len(b) == 1 && b[0].size() == 0 }
+
+func (b batch) scan(t *catalog.Table, needed []bool, fn func(kql.Row) (bool, error)) error {
+	for _, p := range b {
+		row := kql.Row{Origin: originOf(p.extent, p.tags)}
+		for i := range p.size() {
+			if p.rows != nil {
+				row.Values = p.rows[i]
+			} else {
+				row.Values = rowOf(t, p.items[i], needed)
+			}
+			if more, err := fn(row); !more || err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// marks are what an ingestion may say about its extent.
+type marks struct {
+	tags    []string
+	created time.Time // zero for now
+}
+
+type extentKey struct {
+	table   rid.ID
+	tags    string
+	created time.Time
+}
+
+// newPart starts an extent, or goes on with one that this ingestion has made in the table.
+func (w *Work) newPart(c *engine.Collection, m marks) part {
+	if m.created.IsZero() {
+		m.created = w.Now
+	}
+	key := extentKey{c.RID, strings.Join(m.tags, "\n"), m.created.UTC()}
+	if _, made := w.extents[key]; !made {
+		w.extents[key] = engine.NewExtent(m.created)
+	}
+	return part{extent: w.extents[key], tags: m.tags}
+}
+
+// fits refuses further rows that the transaction has no room for.
+func (w *Work) fits(rows, bytes int) error {
+	if w.rows+rows > MaxRows || w.bytes+bytes > MaxBytes {
+		return fault.BadRequest("One ingestion may write at most %d rows and %d bytes, derived ones included. Split it.", MaxRows, MaxBytes)
+	}
+	return w.Context.Err()
+}
+
+// storeResult writes rows that have the table's columns, or any if it declares none.
+func (w *Work) storeResult(c *engine.Collection, p *part, result Result) error {
+	layout, ownID := layoutFor(&c.Table, result.Columns), c.Table.Kusto && len(c.Table.Columns) > 0
+	items := make([]value.Value, len(result.Rows))
+	for i, row := range result.Rows {
+		if ownID {
+			items[i] = itemOf(layout, row, rid.NewUUID().String())
+		} else {
+			items[i] = itemOf(layout, row, "")
+		}
+	}
+	if ownID {
+		p.rows = result.Rows // they would read back the same
+	}
+	return w.store(c, p, items)
+}
+
+// store writes items that have the table's properties. One without an id gets one.
+func (w *Work) store(c *engine.Collection, p *part, items []value.Value) error {
+	write := engine.Write{Operation: engine.Upsert, Extent: p.extent}
+	if c.Table.Kusto {
+		write.Operation = engine.Create
+	}
+	places := map[uint64]int{} // of the documents that an upsert may reach again
+	p.items = make([]value.Value, 0, len(items))
+	for _, item := range items {
+		if id := item.Get("id"); id.Kind() != value.String || id.Str() == "" {
+			item = item.With("id", value.NewString(rid.NewUUID().String()))
+		}
+		size := item.Size(engine.MaxDocumentSize)
+		if err := w.fits(1, size); err != nil {
+			return err
+		}
+		w.rows, w.bytes, p.bytes = w.rows+1, w.bytes+size, p.bytes+size
+		if c.Table.Retention == 0 {
+			p.items = append(p.items, item)
+			continue
+		}
+		d, err := put(c, write, item)
+		if err != nil {
+			return within(err, "A row cannot be stored in the table %s", c.ID)
+		}
+		if at, again := places[d.Number]; again {
+			p.items[at] = d.Value()
+			continue
+		}
+		if !c.Table.Kusto {
+			places[d.Number] = len(p.items)
+		}
+		p.items = append(p.items, d.Value())
+	}
+	if len(items) > 0 && len(p.tags) > 0 && c.Table.Retention != 0 {
+		c.SetTags(p.extent, p.tags)
+	}
+	return nil
+}
+
+func put(c *engine.Collection, write engine.Write, item value.Value) (d *engine.Document, err error) {
+	write.Body = item
+	if write.Key, err = c.PartitionKey.Of(item); err != nil {
+		return nil, err
+	}
+	result, err := c.Apply(write)
+	return result.Document, err
+}
+
+// within says where a refusal arose, and makes it a 400. Other errors pass.
+func within(err error, where, name string) error {
+	refusal := fault.As(err)
+	if refusal == nil {
+		return err
+	}
+	located := fault.BadRequest(where+": %s", fault.Quote(name), refusal.Message)
+	located.Cause = refusal.Cause
+	return located
+}
