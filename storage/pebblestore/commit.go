@@ -15,6 +15,9 @@ import (
 // maxCachedCounters bounds the counters that commits keep in memory.
 const maxCachedCounters = 1 << 14
 
+// largeBatch is the size from which a batch is not worth pooling.
+const largeBatch = 1 << 20
+
 // backend implements optimistic.Backend.
 type backend struct {
 	db       *pebble.DB
@@ -61,6 +64,9 @@ func (b *backend) Close() error {
 
 func (b *backend) Commit(_ context.Context, base optimistic.Snapshot, changes *optimistic.Changes) (storage.Stamps, optimistic.Mark, error) {
 	batch := b.db.NewBatch()
+	if changes.Size() > largeBatch { // growing would copy it again and again, under the lock
+		batch = b.db.NewBatchWithSize(changes.Size())
+	}
 	defer batch.Close()
 
 	b.mu.Lock()

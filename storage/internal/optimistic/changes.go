@@ -36,6 +36,7 @@ type Changes struct {
 	dropped  []storage.Range
 	counters []counter
 	draws    []draw
+	size     int
 }
 
 func (c *Changes) empty() bool {
@@ -50,6 +51,9 @@ func (c *Changes) Checked() []string { return c.checked }
 
 // Dropped returns the ranges to remove before any key is written.
 func (c *Changes) Dropped() []storage.Range { return c.dropped }
+
+// Size estimates the bytes that the writes take, with a few for framing each.
+func (c *Changes) Size() int { return c.size }
 
 // save returns a copy that later writes leave alone. The lists only ever grow, so
 // it shares them.
@@ -67,6 +71,7 @@ func (c *Changes) put(e entry) {
 		c.entries = btree.NewWithFreeListG(32,
 			func(a, b entry) bool { return bytes.Compare(a.key, b.key) < 0 }, btree.NewFreeListG[entry](0))
 	}
+	c.size += len(e.key) + len(e.value) + 8
 	old, replaced := c.entries.ReplaceOrInsert(e)
 	if replaced && e.value == nil && old.flags&storage.StampKey != 0 {
 		c.entries.Delete(e) // a key with a placeholder was never stored
