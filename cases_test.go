@@ -19,6 +19,7 @@ import (
 //	run [NAME=VALUE...]              registers the input as a procedure and executes it
 //	trigger id=ID type=T on=OP       registers the input as a trigger
 //	udf id=ID                        registers the input as a UDF
+//	kusto                            sends each line as a command or query; ~ starts a new line, and ''' is three backticks
 //	wait seconds=N                   moves the clock
 //
 // A request is METHOD PATH [NAME=VALUE...] [BODY]. A path without a leading slash
@@ -63,6 +64,13 @@ func (r *caseRun) command(t *testing.T, d *datadriven.TestData) string {
 		var out strings.Builder
 		for line := range strings.Lines(d.Input) {
 			out.WriteString(r.request(strings.TrimSpace(line)) + "\n")
+		}
+		return out.String()
+	case "kusto":
+		var out strings.Builder
+		for line := range strings.Lines(d.Input) {
+			text := strings.NewReplacer(" ~ ", "\n", "'''", "```").Replace(strings.TrimSpace(line))
+			out.WriteString(randomText.ReplaceAllString(r.kusto(text), "<random>$2") + "\n")
 		}
 		return out.String()
 	case "run":

@@ -62,7 +62,7 @@ func measure() (err error) {
 		return err
 	}
 	fmt.Println("| Work | Result | p50 | p99 | Ratio |\n|---|---|---|---|---|")
-	for _, part := range []func() error{r.startAndIdle, r.baseline, r.documents, r.tenTimes} {
+	for _, part := range []func() error{r.startAndIdle, r.baseline, r.documents, r.tenTimes, r.ingestion} {
 		if err := part(); err != nil || r.err != nil {
 			return cmp.Or(err, r.err)
 		}
@@ -91,12 +91,16 @@ func (r *run) row(name string, s *server, calls []call, connections int, against
 		r.err = fmt.Errorf("%s: %w", name, r.err)
 		return
 	}
-	r.rates[name] = got.rate
-	ratio := ""
-	if base := r.rates[against]; base > 0 {
-		ratio = fmt.Sprintf("%.2f x %s", got.rate/base, against)
-	}
+	ratio := r.ratio(name, got.rate, against)
 	fmt.Printf("| %s | %.0f a second | %.2f ms | %.2f ms | %s |\n", name, got.rate, got.p50.Seconds()*1e3, got.p99.Seconds()*1e3, ratio)
+}
+
+// ratio notes a workload's rate, and compares it with an earlier one's, if that has run.
+func (r *run) ratio(name string, rate float64, against string) string {
+	if r.rates[name] = rate; r.rates[against] == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.2f x %s", rate/r.rates[against], against)
 }
 
 func (r *run) startAndIdle() error {

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sprocketdb/sprocket"
+	"github.com/sprocketdb/sprocket/internal/client"
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+const logLines = 100_000
+
+// stages are the tables of a pipeline. Each but the first has a policy on the one before it, and gets every row.
+var stages = []struct{ table, columns, query string }{
+	{"Raw", "Line:string", ""},
+	{"Parsed", "At:datetime, Verb:string, Route:string, Code:int, Took:long",
+		`Raw | parse Line with At:datetime ' ' Verb ' ' Route ' code=' Code:int ' ms=' Took:long | project-away Line`},
+	{"Judged", "At:datetime, Route:string, Failed:bool", `Parsed | project At, Route = tolower(Route), Failed = Code >= 500`},
+	{"Hourly", "Hour:datetime, Failed:bool", `Judged | project Hour = bin(At, 1h), Failed`},
+}
+
+func (s *server) kusto(path, text string) (value.Value, error) {
+	headers := client.Headers{"authorization": "Bearer " + sprocket.EmulatorKey}
+	reply, err := s.send(http.MethodPost, "/v1/rest/"+path, headers, `{"db":"logs","csl":`+value.NewString(text).String()+"}")
+	return reply.JSON().Get("Tables").Index(0).Get("Rows"), err
+}
+
+// ingestOnce times one command that ingests so many lines into a new server, and checks the last table.
+func (r *run) ingestOnce(policies, lines int) (time.Duration, error) {
+	s, err := r.startSprocket()
+	if err != nil {
+		return 0, err
+	}
+	defer s.stop()
+	script := ".execute database script with (ThrowOnErrors=true) <|\n.create database logs\n"
+	for i, stage := range stages[:policies+1] {
+		if script += fmt.Sprintf(".create table %s (%s)\n", stage.table, stage.columns); i > 0 {
+			script += fmt.Sprintf(".alter table %s policy update ```[{\"IsEnabled\":true,\"IsTransactional\":true,\"Source\":%q,\"Query\":%q}]```\n",
+				stage.table, stages[i-1].table, stage.query)
+		}
+	}
+	if _, err := s.kusto("mgmt", script); err != nil {
+		return 0, err
+	}
+	var command strings.Builder
+	command.WriteString(".ingest inline into table Raw with (format='txt') <|\n")
+	for n := range lines {
+		at := time.Unix(1_700_000_000+int64(n), 0).UTC().Format(time.RFC3339)
+		fmt.Fprintf(&command, "%s GET /shop/items/%d code=%d ms=%d\n", at, totalOf(n), 200+n%7*50, n%900)
+	}
+	start := time.Now()
+	if _, err := s.kusto("mgmt", command.String()); err != nil {
+		return 0, err
+	}
+	took, last := time.Since(start), stages[policies]
+	first, _, _ := strings.Cut(last.columns, ":")
+	count, err := s.kusto("query", last.table+" | where isnotempty("+first+") | count")
+	if want := fmt.Sprintf("[[%d]]", lines); err == nil && count.String() != want {
+		err = fmt.Errorf("%s holds %s rows, not %s", last.table, count, want)
+	}
+	return took, err
+}
+
+func (r *run) ingestion() error {
+	const plain, parsed = "ingest, no policy", "ingest, one policy"
+	for _, work := range []struct {
+		name            string
+		policies, lines int
+		against         string
+	}{
+		{plain, 0, logLines, ""},
+		{parsed, 1, logLines, plain},
+		{"ingest, cascade of three", 3, logLines, plain},
+		{"ingest, one policy, a tenth of the lines", 1, logLines / 10, parsed},
+	} {
+		times := make([]time.Duration, 3)
+		for n := 0; n < len(times) && r.chosen.MatchString(work.name); n++ {
+			var err error
+			times[n], err = r.ingestOnce(work.policies, work.lines)
+			r.err = cmp.Or(r.err, err)
+		}
+		if slices.Sort(times); r.err == nil && times[1] > 0 {
+			rate := float64(work.lines) / times[1].Seconds()
+			fmt.Printf("| %s | %.0f rows a second | %d ms | | %s |\n", work.name, rate, times[1].Milliseconds(), r.ratio(work.name, rate, work.against))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,38 @@
+package kusto
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+var scripts = map[string][]string{
+	"// a\n.a\n\n  // b\n  .b x // c\n":                    {".a", ".b x"},
+	".f {\n d\n .x\n}\n.g":                                 {".f {\n d\n .x\n}", ".g"},
+	".p ```\n.x\n```\r\n.g":                                {".p ```\n.x\n```", ".g"},
+	".ingest inline into table T <|\nit's (\n.5\n// c\n.g": {".ingest inline into table T <|\nit's (\n.5", ".g"},
+	"T | count\n.a 'open\n.g":                              {"T | count", ".a 'open", ".g"},
+}
+
+func TestAScriptIsCutAtItsCommands(t *testing.T) {
+	for script, want := range scripts {
+		if got := splitScript(script); !slices.Equal(got, want) {
+			t.Errorf("%q gave %q, want %q", script, got, want)
+		}
+	}
+}
+
+func FuzzSplitScript(f *testing.F) {
+	for script := range scripts {
+		f.Add(script)
+	}
+	f.Fuzz(func(t *testing.T, script string) {
+		rest := script
+		for _, command := range splitScript(script) {
+			var found bool
+			if _, rest, found = strings.Cut(rest, command); !found || command == "" {
+				t.Fatalf("%q is not the next part of %q", command, script)
+			}
+		}
+	})
+}
