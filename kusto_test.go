@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -177,4 +178,20 @@ func TestIngestIfNotExistsHoldsUnderConcurrency(t *testing.T) {
 		s.commands(`.append T with (tags='["ingest-by:a"]', ingestIfNotExists='["a"]') <| range n from 1 to 500 step 1`)
 	})
 	s.gives("T | count", "[[500]]")
+}
+
+func TestARenameKeepsTheValuesThatArriveMeanwhile(t *testing.T) {
+	s := newSite(t, sprocket.Config{})
+	s.commands(".set T <| range a from 1 to 3000 step 1")
+	var renamed atomic.Bool
+	together(2, func(n int) {
+		for n == 0 && !renamed.Load() {
+			s.commands(".ingest inline into table T <| 7")
+		}
+		if n == 1 {
+			s.commands(".rename column T.a to b")
+			renamed.Store(true)
+		}
+	})
+	s.gives("T | where isnull(b) | count", "[[0]]")
 }

@@ -77,10 +77,10 @@ type UpdatePolicy struct {
 	Unreferenced bool `json:",omitempty"`
 }
 
-// Follows reports whether rows that enter this table start the policy.
-func (p UpdatePolicy) Follows(table string) bool {
+// Feeds reports whether rows that enter a table start this policy of a target. A pattern leaves the target out.
+func (p UpdatePolicy) Feeds(table, target string) bool {
 	parts := []string{p.Source}
-	if p.SourceIsWildCard {
+	if p.SourceIsWildCard && table != target {
 		parts = strings.Split(p.Source, "*")
 	}
 	rest, matches := strings.CutPrefix(table, parts[0])
@@ -147,7 +147,7 @@ func loadTable(d *Database, container *Resource) (t Table, err error) {
 	}
 	err = UpdatePolicies.Each(d, func(target string, policies []UpdatePolicy) {
 		for _, p := range policies {
-			if p.Follows(container.ID) {
+			if p.Feeds(container.ID, target) {
 				t.Links = append(t.Links, Link{target, p})
 			}
 		}

@@ -90,7 +90,7 @@ func (r *request) retentionPolicy(table string) (err error) {
 		given, err = policy.ParseRetention(r.body)
 	}
 	if r.action != get && err == nil {
-		err = r.door.Tables.SetRetention(r.Context(), r.policyCaller(), table, given, false)
+		err = r.door.Tables.SetRetention(r.Context(), r.policyCaller(), given, false, table)
 	}
 	return r.replyPolicy(err, func(w *policy.Work) ([]byte, error) { return w.ShowPolicy(table, policy.Retention) })
 }

@@ -41,6 +41,8 @@ type Batch struct {
 	// Atomic undoes all steps if one fails. Otherwise each stands alone.
 	Atomic          bool
 	ContinueOnError bool
+
+	alone bool // it is one step of a bulk request
 }
 
 // StepResult is the outcome of a Step.
@@ -52,7 +54,11 @@ type StepResult struct {
 	Message           string // of a failure
 }
 
-var errUndone = errors.New("the batch was undone")
+var (
+	errUndone    = errors.New("the batch was undone")
+	errReplyFull = fault.TooLarge("The reply has reached its limit of %d bytes.", MaxBatchReply).Sub(subReplyTooLarge)
+	errApart     = errors.New("each step needs a transaction")
+)
 
 // Batch runs a batch or bulk request, and returns a result for each step.
 func (s Service) Batch(ctx context.Context, target engine.Target, batch Batch) (results []StepResult, receipt engine.Receipt, err error) {
@@ -64,13 +70,16 @@ func (s Service) Batch(ctx context.Context, target engine.Target, batch Batch) (
 		if err != nil {
 			return err
 		}
+		if !batch.Atomic && !batch.alone && c.Table.Watched() {
+			return errApart
+		}
 		session := s.Pool.Session(ctx)
 		defer session.Close()
 		results = make([]StepResult, len(keys))
 		size := 0
 		for i, step := range batch.Steps {
 			if step.Key = keys[i]; size > MaxBatchReply {
-				step.Invalid = fault.TooLarge("The reply has reached its limit of %d bytes.", MaxBatchReply).Sub(subReplyTooLarge)
+				step.Invalid = errReplyFull
 			}
 			if results[i], err = runStep(ctx, c, session, step); err != nil {
 				return err
@@ -90,10 +99,45 @@ func (s Service) Batch(ctx context.Context, target engine.Target, batch Batch) (
 		}
 		return nil
 	})
-	if errors.Is(err, errUndone) {
+	switch {
+	case errors.Is(err, errApart):
+		return s.apart(ctx, target, batch)
+	case errors.Is(err, errUndone):
 		err = nil
 	}
 	return results, receipt, err
+}
+
+// apart runs a bulk request on a container that has update policies. Each step is
+// an ingestion of its own, so that a policy's failure stands alone too.
+func (s Service) apart(ctx context.Context, target engine.Target, batch Batch) (results []StepResult, receipt engine.Receipt, err error) {
+	one, size, stopped := batch, 0, false
+	one.alone = true
+	for _, step := range batch.Steps {
+		if stopped {
+			results = append(results, StepResult{Status: http.StatusFailedDependency})
+			continue
+		}
+		if size > MaxBatchReply {
+			step.Invalid = errReplyFull
+		}
+		one.Steps = []Step{step}
+		done, own, err := s.Batch(ctx, target, one)
+		own.Charge += receipt.Charge
+		if refusal := fault.As(err); refusal != nil {
+			done = []StepResult{{Status: refusal.Status, Substatus: refusal.Substatus, Charge: own.Charge - receipt.Charge, Message: refusal.Message}}
+		} else if err != nil && len(results) == 0 {
+			return nil, own, err
+		} else if err != nil { // earlier steps are committed, and the client must hear of them
+			done = []StepResult{{Status: http.StatusInternalServerError, Message: "The store failed, so this write may or may not have taken effect."}}
+		}
+		if own.Container != nil {
+			receipt = own
+		}
+		results, size = append(results, done[0]), size+len(done[0].Body)
+		stopped = done[0].Status >= http.StatusBadRequest && !batch.ContinueOnError
+	}
+	return results, receipt, nil
 }
 
 // keys returns each step's partition key. In a bulk request a bad one fails its step alone.

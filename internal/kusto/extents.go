@@ -118,6 +118,9 @@ func (c *command) moveExtents() (*table, error) {
 			return t.Result, nil
 		}
 	}
+	if c.peekIs("from") {
+		return nil, c.unsupported()
+	}
 	c.expect("to table")
 	to := c.moveTarget()
 	if source == nil {

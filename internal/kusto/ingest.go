@@ -134,6 +134,9 @@ func (r *request) enqueue() error {
 	if err = cmp.Or(r.mayWrite(), err); err != nil {
 		return err
 	}
+	if given := member(body, "properties"); given.Kind() > value.Null && given.Kind() != value.Object {
+		return fault.BadRequest("The 'properties' of a queued ingestion must be a JSON object.")
+	}
 	var blobs []policy.Queued
 	for blob := range member(body, "blobs").Items() {
 		if member(blob, "url").Kind() != value.String {

@@ -135,8 +135,8 @@ func (c *command) changeRetention(tables []string) {
 			c.expected("the policy as a string, or softdelete = ...")
 		}
 	}
-	for i := 0; c.end() == nil && i < len(tables); i++ {
-		c.err = c.door.Tables.SetRetention(c.Context(), c.caller, tables[i], given, c.verb == "alter-merge")
+	if c.end() == nil {
+		c.err = c.door.Tables.SetRetention(c.Context(), c.caller, given, c.verb == "alter-merge", tables...)
 	}
 }
 

@@ -1,6 +1,7 @@
 package kusto
 
 import (
+	"cmp"
 	"strings"
 	"unicode/utf8"
 
@@ -182,7 +183,13 @@ func (s *scanner) literal() string {
 // properties reads a with (...), if one comes next.
 func (s *scanner) properties() policy.Properties {
 	p := policy.Properties{}
-	if s.take("with") {
+	if !s.take("with") {
+		return p
+	}
+	if s.peek().Kind == syntax.String { // a JSON object
+		object, err := parseObject("list of properties", []byte(s.str()))
+		p, s.err = policy.PropertiesOf(object), cmp.Or(s.err, err)
+	} else {
 		s.list(func() {
 			name := strings.ToLower(s.name())
 			s.expect("=")

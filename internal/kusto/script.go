@@ -1,9 +1,12 @@
 package kusto
 
 import (
+	"bytes"
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/kql/syntax"
@@ -62,8 +65,8 @@ func commandType(text string) (name string) {
 	return name
 }
 
-// endOfData finds the command after text that is not KQL, where only lines count.
-var endOfData = regexp.MustCompile(`\n[ \t]*\.[a-z]`)
+// commandLine matches a line that starts a command, where the text around it is not KQL.
+var commandLine = regexp.MustCompile(`^[ \t]*\.[A-Za-z]`)
 
 // splitScript cuts a script at each line that starts with a dot outside brackets and strings.
 // Text that is no command is returned as one, to fail as such.
@@ -75,18 +78,20 @@ func splitScript(script string) (commands []string) {
 		} else if err == nil {
 			at = first.Start
 		}
-		end := endOfCommand(script, at)
-		commands, at = append(commands, script[at:end]), end
+		var command string
+		command, at = cutCommand(script, at)
+		commands = append(commands, command)
 	}
 	return commands
 }
 
-func endOfCommand(script string, start int) int {
+// cutCommand returns the command that starts here, and where it ends.
+func cutCommand(script string, start int) (text string, end int) {
 	head := &command{request: &request{}, scanner: &scanner{text: script, at: start}}
 	if head.take(". ingest inline into") {
 		head.ingestTarget()
-		if head.properties(); head.err == nil {
-			return endOfLines(script, head.at)
+		if p := head.properties(); head.err == nil {
+			return cutLines(script, start, head.at, !slices.Contains([]string{"txt", "raw", "json", "multijson"}, strings.ToLower(p["format"])))
 		}
 	}
 	for at, depth := start, 0; ; {
@@ -94,9 +99,9 @@ func endOfCommand(script string, start int) int {
 		isSymbol := err == nil && token.Kind == syntax.Symbol
 		switch {
 		case err != nil:
-			return endOfLines(script, at+1)
+			return cutLines(script, start, at+1, false)
 		case token.Kind == syntax.End, at > start && depth <= 0 && isSymbol && token.Text == "." && strings.Contains(script[at:token.Start], "\n"):
-			return at
+			return script[start:at], at
 		case isSymbol && strings.Contains("([{", token.Text):
 			depth++
 		case isSymbol && strings.Contains(")]}", token.Text):
@@ -106,21 +111,28 @@ func endOfCommand(script string, start int) int {
 	}
 }
 
-func endOfLines(script string, at int) int {
-	data := script[at:]
-	if next := endOfData.FindStringIndex(data); next != nil {
-		data = data[:next[0]]
+// cutLines ends a command whose text from at on is not KQL, and leaves out the lines
+// that are comments. If fields may be quoted, a line within quotes is always data.
+func cutLines(script string, start, at int, quotes bool) (text string, end int) {
+	kept, within := []byte(script[start:at]), false
+	end = at
+	for line := range strings.Lines(script[at:]) {
+		outside := end > at && !within
+		if outside && commandLine.MatchString(line) {
+			break
+		}
+		if end += len(line); !outside || !strings.HasPrefix(strings.TrimSpace(line), "//") {
+			kept = append(kept, line...)
+			within = quotes && within != (strings.Count(line, `"`)%2 == 1) && (within || opensField.MatchString(line))
+		}
 	}
-	return at + len(trimComments(data))
+	if last := strings.LastIndexFunc(string(kept), func(r rune) bool { return !unicode.IsSpace(r) }); last >= 0 {
+		if cut := bytes.IndexAny(kept[last:], "\r\n"); cut >= 0 {
+			kept = kept[:last+cut]
+		}
+	}
+	return string(kept), end
 }
 
-// trimComments cuts off the blank lines and comments between inline data and the next command.
-func trimComments(data string) string {
-	for {
-		cut := strings.LastIndexByte(data, '\n')
-		if last := strings.TrimSpace(data[cut+1:]); cut < 0 || last != "" && !strings.HasPrefix(last, "//") {
-			return strings.TrimSuffix(data, "\r")
-		}
-		data = data[:cut]
-	}
-}
+// opensField matches a quote at the start of a field. One elsewhere is data.
+var opensField = regexp.MustCompile(`(^|[,|\t\[]|<\| *)"`)

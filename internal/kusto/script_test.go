@@ -2,16 +2,16 @@ package kusto
 
 import (
 	"slices"
-	"strings"
 	"testing"
 )
 
 var scripts = map[string][]string{
-	"// a\n.a\n\n  // b\n  .b x // c\n":                    {".a", ".b x"},
-	".f {\n d\n .x\n}\n.g":                                 {".f {\n d\n .x\n}", ".g"},
-	".p ```\n.x\n```\r\n.g":                                {".p ```\n.x\n```", ".g"},
-	".ingest inline into table T <|\nit's (\n.5\n// c\n.g": {".ingest inline into table T <|\nit's (\n.5", ".g"},
-	"T | count\n.a 'open\n.g":                              {"T | count", ".a 'open", ".g"},
+	"// a\n.a\n\n  // b\n  .b x // c\n":                          {".a", ".b x"},
+	".f {\n d\n .x\n}\n.g":                                       {".f {\n d\n .x\n}", ".g"},
+	".p ```\n.x\n```\r\n.g":                                      {".p ```\n.x\n```", ".g"},
+	".ingest inline into table T <|\nit's (\n.5\n// c\n.g":       {".ingest inline into table T <|\nit's (\n.5", ".g"},
+	".ingest inline into table T <|\n\"a\n.b\"\n// c\n5\" x\n.G": {".ingest inline into table T <|\n\"a\n.b\"\n5\" x", ".G"},
+	"T | count\n.a 'open\n.g":                                    {"T | count", ".a 'open", ".g"},
 }
 
 func TestAScriptIsCutAtItsCommands(t *testing.T) {
@@ -27,10 +27,9 @@ func FuzzSplitScript(f *testing.F) {
 		f.Add(script)
 	}
 	f.Fuzz(func(t *testing.T, script string) {
-		rest := script
+		size := 0
 		for _, command := range splitScript(script) {
-			var found bool
-			if _, rest, found = strings.Cut(rest, command); !found || command == "" {
+			if size += len(command); command == "" || size > len(script) {
 				t.Fatalf("%q is not the next part of %q", command, script)
 			}
 		}

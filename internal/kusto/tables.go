@@ -62,6 +62,9 @@ func (c *command) onTables() (*table, error) {
 	if c.is("create create-merge") {
 		return c.defineTables()
 	}
+	if c.verb == "show" && c.peek().Kind == syntax.Name {
+		return nil, c.unsupported()
+	}
 	if c.verb == "show" && !c.peekIs("(") {
 		return c.work(listTables)
 	}
@@ -207,7 +210,10 @@ func (c *command) renameColumn() (*table, error) {
 	name, from := c.columnName()
 	c.expect("to")
 	to := c.name()
-	return c.work(func(w *policy.Work) (*table, error) { return schemaTable(w, name, w.RenameColumn(name, from, to)) })
+	if c.end() == nil {
+		c.err = c.door.Tables.RenameColumn(c.Context(), c.caller, name, from, to)
+	}
+	return c.work(func(w *policy.Work) (*table, error) { return schemaTable(w, name, nil) })
 }
 
 // MaxMappings is how many ingestion mappings a table may have.
@@ -229,7 +235,7 @@ func (c *command) onMapping(name string) (*table, error) {
 	}
 	if c.is("create create-or-alter alter") {
 		wanted.Text = c.str()
-		if c.err == nil {
+		if c.err = cmp.Or(c.err, c.properties().Only("")); c.err == nil {
 			_, c.err = formats.ParseMapping(wanted.Kind, wanted.Text)
 		}
 	} else if !c.is("show drop") {

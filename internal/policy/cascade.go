@@ -36,13 +36,16 @@ func (w *Work) cascade(chain []*engine.Collection, fresh batch, passed marks) er
 	if fresh.empty() && w.cleared == nil {
 		return nil
 	}
-	if source.Table.Retention == 0 && len(source.Table.Links) == 0 && !fresh.empty() {
-		lost := fault.BadRequest("The table %s has zero retention and no enabled update policy reads it, so the rows would be lost.", fault.Quote(source.ID))
+	leadsOn := func(link catalog.Link) bool {
+		return !slices.ContainsFunc(chain, func(c *engine.Collection) bool { return c.ID == link.Target })
+	}
+	if source.Table.Retention == 0 && !fresh.empty() && !slices.ContainsFunc(source.Table.Links, leadsOn) {
+		lost := fault.BadRequest("The table %s has zero retention and no enabled update policy takes its rows further, so they would be lost.", fault.Quote(source.ID))
 		lost.Cause = codeZeroRetention
 		return lost
 	}
 	for _, link := range source.Table.Links {
-		if slices.ContainsFunc(chain, func(c *engine.Collection) bool { return c.ID == link.Target }) {
+		if !leadsOn(link) {
 			if !fresh.empty() {
 				w.record(link.Target, codeCircle, true, "The rows from "+fault.Quote(source.ID)+" have passed through this table already, so the circle was cut.")
 			}
@@ -92,6 +95,9 @@ func (w *Work) follow(link catalog.Link, chain []*engine.Collection, fresh batch
 	if !link.PropagateIngestionProperties {
 		passed = marks{}
 	}
+	if err := w.clearOnce(target); err != nil { // first, since a query may leave out what the target has
+		return err
+	}
 	var rows Result
 	var objects []value.Value
 	if !fresh.empty() {
@@ -99,12 +105,9 @@ func (w *Work) follow(link catalog.Link, chain []*engine.Collection, fresh batch
 			return err
 		}
 	}
-	if err := w.clearOnce(target); err != nil {
-		return err
-	}
 	derived := w.newPart(target, passed)
 	if objects != nil {
-		err = w.store(target, &derived, byName(&target.Table, objects))
+		err = w.store(target, &derived, byName(target.Container, objects), operationFor(target))
 	} else {
 		err = w.storeResult(target, &derived, rows)
 	}
@@ -132,8 +135,10 @@ func (w *Work) derive(link catalog.Link, source, target *engine.Collection, fres
 	return rows, objects, err
 }
 
-// byName makes items of a SQL policy's objects. A table with columns takes only those, and the id.
-func byName(t *catalog.Table, objects []value.Value) []value.Value {
+// byName makes items of a SQL policy's objects. A table with columns takes only those,
+// and if it was made through Cosmos DB's API the id and the partition key.
+func byName(target *catalog.Container, objects []value.Value) []value.Value {
+	t := &target.Table
 	if len(t.Columns) == 0 {
 		return objects
 	}
@@ -144,8 +149,11 @@ func byName(t *catalog.Table, objects []value.Value) []value.Value {
 				row[at] = scalar.FromJSON(object.Get(c.Name), c.Type)
 			}
 		}
-		if objects[i] = itemOf(t.Columns, row, ""); !t.Kusto && !objects[i].Get("id").Defined() {
-			objects[i] = objects[i].With("id", object.Get("id"))
+		objects[i] = itemOf(t.Columns, row, "")
+		for _, path := range append([][]string{{"id"}}, target.PartitionKey.Paths...) {
+			if !t.Kusto && !objects[i].Get(path[0]).Defined() {
+				objects[i] = objects[i].With(path[0], object.Get(path[0]))
+			}
 		}
 	}
 	return objects

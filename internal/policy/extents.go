@@ -148,6 +148,7 @@ func (w *Work) MoveExtents(table string, refs []ExtentRef) (moved []Moved, err e
 }
 
 // moveInto keeps items whole, unless the two tables hold their columns in different ways.
+// It replaces no item, since the moved one has no other copy.
 func (w *Work) moveInto(c *engine.Collection, p *part, old taken) error {
 	from, columns := &old.from.Table, ColumnsOf(&c.Table)
 	for _, column := range ColumnsOf(from) {
@@ -157,7 +158,7 @@ func (w *Work) moveInto(c *engine.Collection, p *part, old taken) error {
 		}
 	}
 	if from.Kusto == c.Table.Kusto || len(c.Table.Columns) == 0 {
-		return w.store(c, p, old.items)
+		return w.store(c, p, old.items, engine.Create)
 	}
 	items := make([]value.Value, len(old.items))
 	for i, item := range old.items {
@@ -175,5 +176,5 @@ func (w *Work) moveInto(c *engine.Collection, p *part, old taken) error {
 			items[i] = item.With("id", value.Value{})
 		}
 	}
-	return w.store(c, p, items)
+	return w.store(c, p, items, engine.Create)
 }

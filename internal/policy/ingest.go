@@ -10,6 +10,7 @@ import (
 	"github.com/sprocketdb/sprocket/internal/engine"
 	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/formats"
+	"github.com/sprocketdb/sprocket/internal/kql"
 	"github.com/sprocketdb/sprocket/internal/partition"
 	"github.com/sprocketdb/sprocket/internal/rid"
 )
@@ -42,6 +43,15 @@ func (w *Work) Ingest(kind, table string, p Properties, sources ...Source) (done
 	}
 	if present, err := hasIngested(c, in); present || err != nil {
 		return done, err
+	}
+	if in.extend {
+		columns := ColumnsOf(&c.Table)
+		added := slices.DeleteFunc(in.mapped, func(mapped kql.Column) bool {
+			return slices.ContainsFunc(columns, func(c kql.Column) bool { return c.Name == mapped.Name })
+		})
+		if c, err = w.Define(table, append(columns, added...), nil); err != nil {
+			return done, err
+		}
 	}
 	var result Result
 	for _, source := range sources {

@@ -72,8 +72,8 @@ func (w *Work) planKQL(p catalog.UpdatePolicy, source, target *engine.Collection
 	for _, table := range q.Tables() {
 		isSource := table.Name == source.ID || table.Name == sourceTable
 		switch mentioned = mentioned || isSource; {
-		case table.Cluster != "" || table.Database != "" && table.Database != w.DB.ID:
-			return nil, fault.BadRequest("An update policy cannot read the table %s of another database or cluster.", fault.Quote(table.Name))
+		case table.Cluster != "":
+			return nil, fault.BadRequest("An update policy cannot read the table %s through cluster().", fault.Quote(table.Name))
 		case isSource && table.Qualified:
 			return nil, fault.BadRequest("An update policy must name its source %s plainly, without database().", fault.Quote(source.ID))
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/sprocketdb/sprocket/internal/catalog"
 	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/formats"
+	"github.com/sprocketdb/sprocket/internal/kql"
 	"github.com/sprocketdb/sprocket/internal/kql/scalar"
 	"github.com/sprocketdb/sprocket/internal/value"
 )
@@ -41,7 +42,8 @@ func PropertiesOf(object value.Value) Properties {
 func (p Properties) Only(known string) error {
 	for _, name := range slices.Sorted(maps.Keys(p)) {
 		if !slices.Contains(strings.Fields(strings.ToLower(known)), name) {
-			return fault.BadRequest("The property %s is not supported here. These are: %s.", fault.Quote(name), strings.Join(strings.Fields(known), ", "))
+			return fault.BadRequest("The property %s is not supported here. These are: %s.", fault.Quote(name),
+				cmp.Or(strings.Join(strings.Fields(known), ", "), "none"))
 		}
 	}
 	return nil
@@ -76,19 +78,23 @@ type ingestion struct {
 	marks
 	unless []string // tags that must not exist yet
 	extend bool
+	mapped []kql.Column // those to which the mapping gives a type
 	read   formats.Options
 }
 
-// Those after the first line of each list are hints that change no row.
+// Those on the last line of each list are hints that change no row.
 const (
 	commonProperties = "tags creationTime ingestIfNotExists extend_schema folder docstring " +
 		"distributed persistDetails policy_ingestiontime "
 	inputProperties = commonProperties + "format ingestionMappingReference ingestionMapping ingestionMappingType ignoreFirstRecord " +
+		"jsonMappingReference csvMappingReference " +
 		"enableTracking skipBatching ignoreSizeLimit"
 )
 
 func (p Properties) ingestion(known string) (in ingestion, err error) {
-	in.read.Format = strings.ToLower(cmp.Or(p["format"], "csv"))
+	if in.read.Format = strings.ToLower(cmp.Or(p["format"], "csv")); p["format"] == "" && p["jsonmappingreference"] != "" {
+		in.read.Format = "json"
+	}
 	if in.tags, err = p.tags("tags"); err != nil {
 		return in, err
 	}
@@ -112,7 +118,7 @@ func (p Properties) forInput(table string, mappings []catalog.Mapping) (ingestio
 		return in, err
 	}
 	text := p["ingestionmapping"]
-	if name := p["ingestionmappingreference"]; name != "" {
+	if name := cmp.Or(p["ingestionmappingreference"], p[kind+"mappingreference"]); name != "" {
 		at := slices.IndexFunc(mappings, func(m catalog.Mapping) bool { return m.Name == name && m.Kind == kind })
 		if at < 0 || text != "" {
 			missing := fault.BadRequest("The table %s has no %s mapping %s, or it is given together with an ingestionMapping.", fault.Quote(table), kind, fault.Quote(name))
@@ -123,6 +129,13 @@ func (p Properties) forInput(table string, mappings []catalog.Mapping) (ingestio
 	}
 	if text != "" {
 		in.read.Mapping, err = formats.ParseMapping(kind, text)
+	}
+	entries, _ := value.Parse([]byte(text)) // ParseMapping has reported any mistake
+	for entry := range entries.Items() {
+		given := PropertiesOf(entry)
+		if kind, typed := scalar.ParseType(given["datatype"]); typed {
+			in.mapped = append(in.mapped, kql.Column{Name: cmp.Or(given["column"], given["name"]), Type: kind})
+		}
 	}
 	return in, err
 }

@@ -44,6 +44,9 @@ func (s *scope) database(name string) (*catalog.Database, error) {
 	if name == "" {
 		return s.DB, nil
 	}
+	if s.source != "" && name != s.DB.ID {
+		return nil, fault.BadRequest("An update policy cannot reach another database, such as %s.", fault.Quote(name))
+	}
 	return s.Database(name)
 }
 
@@ -64,6 +67,8 @@ func (s *scope) Table(database, name string) (columns []kql.Column, view string,
 	}
 	c, err := s.open(database, name)
 	switch {
+	case fault.As(err) != nil:
+		return nil, "", false, within(err, "The table %s cannot be read", name)
 	case c == nil:
 		return nil, "", false, err
 	case s.source == "": // a policy must see the table itself, to refuse it

@@ -72,14 +72,14 @@ func setRetention(s *catalog.Settings, given Properties, merge bool) error {
 	return given.Only("SoftDeletePeriod Recoverability")
 }
 
-// SetRetention sets, merges into or with nil deletes the retention policy of a table, or with
+// SetRetention sets, merges into or with nil deletes the retention policy of tables, or with
 // an empty name of the database. It first deletes what the old one has ended, so that nothing comes back.
-func (s *Service) SetRetention(ctx context.Context, caller Caller, table string, given Properties, merge bool) error {
+func (s *Service) SetRetention(ctx context.Context, caller Caller, given Properties, merge bool, tables ...string) error {
 	affected := func(w *Work) ([]string, error) {
-		if table == "" {
+		if slices.Contains(tables, "") {
 			return w.DB.Containers()
 		}
-		return []string{table}, nil
+		return tables, nil
 	}
 	var limited []*catalog.Container
 	err := s.View(ctx, caller, func(w *Work) error {
@@ -97,15 +97,16 @@ func (s *Service) SetRetention(ctx context.Context, caller Caller, table string,
 	}
 	return s.Update(ctx, caller, func(w *Work) error {
 		names, err := affected(w)
-		if err = cmp.Or(err, w.fence(names)); err != nil {
-			return err
+		err = cmp.Or(err, w.fence(names))
+		for i := 0; i < len(tables) && err == nil; i++ {
+			err = w.Adjust(tables[i], func(settings *catalog.Settings) error {
+				if err := setRetention(settings, given, merge); err != nil || settings.SoftDelete == nil || *settings.SoftDelete > 0 {
+					return err
+				}
+				return w.checkZero(tables[i])
+			})
 		}
-		return w.Adjust(table, func(settings *catalog.Settings) error {
-			if err := setRetention(settings, given, merge); err != nil || settings.SoftDelete == nil || *settings.SoftDelete > 0 {
-				return err
-			}
-			return w.checkZero(table)
-		})
+		return err
 	})
 }
 

@@ -97,15 +97,20 @@ func (w *Work) storeResult(c *engine.Collection, p *part, result Result) error {
 	if ownID {
 		p.rows = result.Rows // they would read back the same
 	}
-	return w.store(c, p, items)
+	return w.store(c, p, items, operationFor(c))
+}
+
+// operationFor says what a new row does to an item that has its id. Only Kusto's tables let rows repeat.
+func operationFor(c *engine.Collection) engine.Operation {
+	if c.Table.Kusto {
+		return engine.Create
+	}
+	return engine.Upsert
 }
 
 // store writes items that have the table's properties. One without an id gets one.
-func (w *Work) store(c *engine.Collection, p *part, items []value.Value) error {
-	write := engine.Write{Operation: engine.Upsert, Extent: p.extent}
-	if c.Table.Kusto {
-		write.Operation = engine.Create
-	}
+func (w *Work) store(c *engine.Collection, p *part, items []value.Value, operation engine.Operation) error {
+	write := engine.Write{Operation: operation, Extent: p.extent}
 	places := map[uint64]int{} // of the documents that an upsert may reach again
 	p.items = make([]value.Value, 0, len(items))
 	for _, item := range items {
@@ -129,7 +134,7 @@ func (w *Work) store(c *engine.Collection, p *part, items []value.Value) error {
 			p.items[at] = d.Value()
 			continue
 		}
-		if !c.Table.Kusto {
+		if operation == engine.Upsert {
 			places[d.Number] = len(p.items)
 		}
 		p.items = append(p.items, d.Value())

@@ -7,7 +7,6 @@ import (
 	"github.com/sprocketdb/sprocket/internal/engine"
 	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/kql"
-	"github.com/sprocketdb/sprocket/internal/partition"
 	"github.com/sprocketdb/sprocket/internal/value"
 )
 
@@ -37,17 +36,24 @@ func (w *Work) Define(name string, columns []kql.Column, p Properties) (*engine.
 		}
 	}
 	if c == nil || len(c.Table.Columns) == 0 || !slices.Equal(columns, ColumnsOf(&c.Table)) {
-		var list []value.Value
-		for _, column := range columns {
-			list = append(list, value.NewObject(
-				value.Member{Name: "name", Value: value.NewString(column.Name)},
-				value.Member{Name: "type", Value: value.NewString(column.Type.String())}))
+		if err := w.dropValues(c, columns); err != nil {
+			return nil, err
 		}
-		if err := w.DB.Save(definition.With("columns", value.NewArray(list...))); err != nil {
-			return nil, within(err, "The table %s cannot be defined", name)
+		if err := w.declare(definition, columns); err != nil {
+			return nil, err
 		}
 	}
 	return w.Table(name)
+}
+
+func (w *Work) declare(definition value.Value, columns []kql.Column) error {
+	var list []value.Value
+	for _, column := range columns {
+		list = append(list, value.NewObject(
+			value.Member{Name: "name", Value: value.NewString(column.Name)},
+			value.Member{Name: "type", Value: value.NewString(column.Type.String())}))
+	}
+	return within(w.DB.Save(definition.With("columns", value.NewArray(list...))), "The table %s cannot be defined", definition.Get("id").Str())
 }
 
 // Describe takes over the folder and the docstring, where they are given.
@@ -82,58 +88,6 @@ func (w *Work) Adjust(table string, change func(*catalog.Settings) error) error 
 		return err
 	}
 	return catalog.TableSettings.Set(w.DB, table, settings)
-}
-
-// RenameColumn rewrites the items too, so that both APIs show the new name.
-func (w *Work) RenameColumn(table, from, to string) error {
-	c, err := w.Table(table)
-	if err != nil {
-		return err
-	}
-	at := slices.IndexFunc(c.Table.Columns, func(column catalog.Column) bool { return column.Name == from })
-	if at < 0 {
-		return fault.NotFound("column", table+"."+from)
-	}
-	old, columns := c.Table.Columns[at], ColumnsOf(&c.Table)
-	columns[at].Name = to
-	if c, err = w.Define(table, columns, nil); err != nil || from == to {
-		return err
-	}
-	renamed := c.Table.Columns[at].Property
-	for _, property := range []string{old.Property, renamed} {
-		if property == "id" || catalog.IsSystemProperty(property) || slices.ContainsFunc(c.PartitionKey.Paths, func(path []string) bool { return path[0] == property }) {
-			return fault.BadRequest("The column %s cannot be renamed: %s is part of an item's identity.", fault.Quote(from), fault.Quote(property))
-		}
-	}
-	documents, err := w.collect(c, func(*engine.Document) bool { return true })
-	for i := 0; i < len(documents) && err == nil; i++ {
-		item := documents[i].Value()
-		content := item.Get(old.Property)
-		if !content.Defined() && old.Property != old.Name {
-			content = item.Get(old.Name)
-		}
-		if item.Get(renamed).Defined() {
-			return fault.BadRequest("The column %s cannot be renamed: an item has the property %s already.", fault.Quote(from), fault.Quote(renamed))
-		}
-		if !content.Defined() && renamed != to {
-			content = value.NewNull()
-		}
-		write := engine.Write{Operation: engine.Replace, Name: engine.Name{ID: item.Get("id").Str()}}
-		_, err = put(c, write, item.With(old.Property, value.Value{}).With(renamed, content))
-	}
-	return err
-}
-
-// collect returns the documents that a change is about, if a transaction has room for them.
-func (w *Work) collect(c *engine.Collection, wanted func(*engine.Document) bool) (documents []*engine.Document, err error) {
-	size := 0
-	err = c.Scan(partition.Everything, func(d *engine.Document) (bool, error) {
-		if wanted(d) {
-			documents, size = append(documents, d), size+len(d.JSON)
-		}
-		return true, w.fits(len(documents), size)
-	})
-	return documents, err
 }
 
 // ShowPolicy returns a policy of a table, or with an empty name of the database, as JSON. It is null if there is none.

@@ -95,7 +95,7 @@ func (w *Work) SetUpdate(table string, kept, added []catalog.UpdatePolicy) error
 	}
 	both := slices.Concat(old, added)
 	err = w.fence(slices.DeleteFunc(names, func(name string) bool {
-		return !slices.ContainsFunc(both, func(p catalog.UpdatePolicy) bool { return p.Follows(name) })
+		return !slices.ContainsFunc(both, func(p catalog.UpdatePolicy) bool { return p.Feeds(name, table) })
 	}))
 	if len(all) == 0 {
 		return cmp.Or(err, catalog.UpdatePolicies.Delete(w.DB, table))
@@ -116,7 +116,7 @@ func (w *Work) fence(tables []string) error {
 }
 
 func (w *Work) validate(table string, p catalog.UpdatePolicy, names []string) error {
-	sources := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !p.Follows(name) || p.SourceIsWildCard && name == table })
+	sources := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !p.Feeds(name, table) })
 	switch {
 	case !p.IsEnabled:
 		return nil
@@ -126,7 +126,7 @@ func (w *Work) validate(table string, p catalog.UpdatePolicy, names []string) er
 		_, err := w.service.Queries.Prepare(nil, value.NewString(p.Query))
 		return err
 	case len(sources) == 0:
-		return kql.CheckFunction("", p.Query, nil)
+		return kql.CheckFunction("()", "{"+p.Query+"\n}", nil)
 	}
 	target, err := w.Table(table)
 	for i := 0; i < len(sources) && err == nil; i++ {

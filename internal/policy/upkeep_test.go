@@ -49,7 +49,7 @@ func TestASweepLeavesNothingOfWhatHasEnded(t *testing.T) {
 		}))
 	}
 	fill(3, Properties{"creationtime": "2030-01-01"})
-	must(s.SetRetention(ctx, caller, "", Properties{"softdeleteperiod": "20.00:00:00"}, false))
+	must(s.SetRetention(ctx, caller, Properties{"softdeleteperiod": "20.00:00:00"}, false, ""))
 	lasting := keys()
 
 	fill(5000, Properties{"tags": `["a"]`})
