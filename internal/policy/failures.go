@@ -22,7 +22,7 @@ const (
 
 // The tags of this package's keys within a database.
 const (
-	tagFailure = 'f' // time, a random number -> Failure
+	tagFailure = 'f' // time, a count, a random number -> Failure
 	tagQueued  = 'q' // operation, number of the blob -> Queued
 )
 
@@ -75,9 +75,8 @@ func (w *Work) record(table string, code formats.Code, fromPolicy bool, details 
 		failure.FailureKind = "Transient"
 	}
 	stored, _ := json.Marshal(failure) // its time is the clock's, so it encodes
-	w.recorded++
 	unique := rid.NewUUID()
-	key := append(binary.BigEndian.AppendUint32(w.failureKey(w.Now), w.recorded), unique[8:]...)
+	key := append(binary.BigEndian.AppendUint32(w.failureKey(w.Now), w.service.recorded.Add(1)), unique[8:]...)
 	w.Lasting(func() { w.Txn.Put(key, stored, storage.Derived) })
 }
 

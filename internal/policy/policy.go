@@ -8,6 +8,7 @@ package policy
 import (
 	"context"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -37,8 +38,9 @@ type Service struct {
 	Options
 	Finished Recent[QueryRecord]
 
-	plans  *lru.Cache[planKey, *plan]
-	queued chan struct{}
+	plans    *lru.Cache[planKey, *plan]
+	queued   chan struct{}
+	recorded atomic.Uint32 // orders the failures of one moment
 }
 
 const cachedPlans = 1024
@@ -73,7 +75,6 @@ type Work struct {
 	origin, settings  string // for failure records
 	rows, bytes, runs int
 	held              int // bytes of input that have been read
-	recorded          uint32
 	extents           map[extentKey]engine.Extent
 	cleared           map[rid.ID]bool // not nil while contents are being replaced
 }
