@@ -51,7 +51,7 @@ type queued struct {
 
 func execute(p *program, task *wire.Task, server Server) *wire.Done {
 	e := &execution{task: task, server: server, refuseFrom: time.Now().Add(task.Budget * 4 / 5)}
-	e.realm = newRealm(scriptGlobals, e.global)
+	e.realm = newRealm(p, scriptGlobals, e.global)
 	e.rt.SetPromiseRejectionTracker(e.trackRejection)
 	result := e.openMessages()
 	var body []byte
@@ -59,7 +59,7 @@ func execute(p *program, task *wire.Task, server Server) *wire.Done {
 	outcome := e.attempt(func() {
 		var args []goja.Value
 		if task.Role == wire.Procedure {
-			args = e.arguments(e.decode(task.Request))
+			args = e.decodeArguments(task.Request)
 		}
 		call(e.entry(p), args...)
 		e.drain()

@@ -27,7 +27,7 @@ func callFunction(p *program, rows [][]byte) *wire.Done {
 
 func callOnce(p *program, row []byte) wire.Outcome {
 	var r *realm
-	r = newRealm(functionGlobals, func(name string) goja.Value {
+	r = newRealm(p, functionGlobals, func(name string) goja.Value {
 		if name == "console" {
 			return r.console(nil)
 		}
@@ -37,7 +37,7 @@ func callOnce(p *program, row []byte) wire.Outcome {
 	})
 	var result []byte
 	outcome := r.attempt(func() {
-		args := r.arguments(r.decode(row))
+		args := r.decodeArguments(row)
 		if result = r.encode(call(r.entry(p), args...)); len(result) > wire.MaxResponseSize {
 			panic(r.newError(http.StatusRequestEntityTooLarge, "The function's result is larger than %d bytes.", wire.MaxResponseSize))
 		}
@@ -48,9 +48,16 @@ func callOnce(p *program, row []byte) wire.Outcome {
 	return outcome
 }
 
-// arguments reads a list of arguments as Function.prototype.apply does.
-func (r *realm) arguments(list goja.Value) []goja.Value {
-	object, ok := list.(*goja.Object)
+// decodeArguments reads a list of arguments as Function.prototype.apply does.
+func (r *realm) decodeArguments(text []byte) (args []goja.Value) {
+	if len(text) > 0 && len(text) <= maxSharedText && text[0] == '[' { // the usual case needs no array
+		d := decoder{realm: r, text: string(text), at: 1, shared: true}
+		for d.peek() != ']' {
+			args = append(args, d.value())
+		}
+		return args
+	}
+	object, ok := r.decode(text).(*goja.Object)
 	if !ok {
 		return nil
 	}
@@ -58,7 +65,7 @@ func (r *realm) arguments(list goja.Value) []goja.Value {
 	if count > MaxArguments {
 		panic(r.misuse("A script takes at most %d arguments. Pass a long list as one array.", MaxArguments))
 	}
-	args := make([]goja.Value, count)
+	args = make([]goja.Value, count)
 	for i := range args {
 		args[i] = itemOf(object, int64(i))
 	}

@@ -27,7 +27,7 @@ func TestEncodeIsStringify(t *testing.T) {
 		`Object.defineProperties({}, { hidden: { value: 1 }, shown: { get: () => 2, enumerable: true } })`,
 		`((ring) => (ring.push({ ring }), ring))([])`, `({ get broken() { throw "no"; } })`, `(function () { return arguments; })(1)`,
 	} {
-		r := newRealm([]string{"Error"}, nil)
+		r := newRealm(&program{}, []string{"Error"}, nil)
 		v, err := r.rt.RunString(source)
 		if err != nil {
 			t.Fatal(err)
@@ -45,7 +45,7 @@ func FuzzJSON(f *testing.F) {
 		if !json.Valid([]byte(text)) || !utf8.ValidString(text) {
 			return
 		}
-		r := newRealm([]string{"Error"}, nil)
+		r := newRealm(&program{}, []string{"Error"}, nil)
 		decoded := r.decode([]byte(text))
 		agreesWithBuiltIn(t, r, decoded, text)
 		parse, _ := goja.AssertFunction(r.rt.Get("JSON").ToObject(r.rt).Get("parse"))

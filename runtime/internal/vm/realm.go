@@ -3,6 +3,7 @@ package vm
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/dop251/goja"
@@ -33,20 +34,22 @@ var errorCodes = []struct {
 type realm struct {
 	rt              *goja.Runtime
 	objectPrototype *goja.Object
-	nativeError     *goja.Object
+	builtinError    *goja.Object  // use nativeError
 	stopped         *wire.Outcome // set by stop
 }
 
 // newRealm returns a VM whose further globals come from global, on first use.
-func newRealm(names []string, global func(name string) goja.Value) *realm {
+func newRealm(p *program, names []string, global func(name string) goja.Value) *realm {
 	r := &realm{rt: goja.New()}
 	r.rt.SetMaxCallStackSize(MaxCallDepth)
 	r.rt.SetParserOptions(parser.WithDisableSourceMaps)
 	globals := r.rt.GlobalObject()
 	r.objectPrototype = globals.Prototype()
-	r.nativeError = globals.Get("Error").(*goja.Object)
-	must(globals.Delete("Error"))
-	must(globals.Delete("eval"))
+	if p.inquisitive {
+		r.nativeError()
+		must(globals.Delete("Error"))
+		must(globals.Delete("eval"))
+	}
 	must(globals.SetPrototype(r.onDemand(names, func(name string) goja.Value {
 		switch name {
 		case "Error":
@@ -57,6 +60,18 @@ func newRealm(names []string, global func(name string) goja.Value) *realm {
 		return global(name)
 	})))
 	return r
+}
+
+// inquiry matches a source that could come upon the global Error or eval. Taking those two
+// away costs half of a new VM, so it is done only then. A script that pieces such a name
+// together while it runs finds the engine's own, which reach nothing that it could not.
+var inquiry = regexp.MustCompile(`Error|eval|[tT]his|Function|constructor|\\u`)
+
+func (r *realm) nativeError() *goja.Object {
+	if r.builtinError == nil {
+		r.builtinError = r.rt.GlobalObject().Get("Error").ToObject(r.rt)
+	}
+	return r.builtinError
 }
 
 // must passes on an exception that goja returned as an error.
@@ -95,7 +110,7 @@ func (r *realm) entry(p *program) goja.Callable {
 // errorConstructor returns Error in the service's dialect, where new Error(number,
 // message) sets both. It shares the native one's prototype.
 func (r *realm) errorConstructor() goja.Value {
-	construct, _ := goja.AssertConstructor(r.nativeError)
+	construct, _ := goja.AssertConstructor(r.nativeError())
 	constructor := r.named("Error", func(c goja.ConstructorCall) *goja.Object {
 		args, number := c.Arguments, c.Argument(0)
 		numbered := len(args) > 1 && (goja.IsNumber(number) || goja.IsUndefined(number) && goja.IsString(args[1]))
@@ -109,9 +124,9 @@ func (r *realm) errorConstructor() goja.Value {
 		}
 		return made
 	})
-	prototype := r.nativeError.Get("prototype").(*goja.Object)
+	prototype := r.nativeError().Get("prototype").(*goja.Object)
 	must(constructor.Set("prototype", prototype))
-	must(constructor.DefineDataProperty("isError", r.nativeError.Get("isError"), goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_FALSE))
+	must(constructor.DefineDataProperty("isError", r.nativeError().Get("isError"), goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_FALSE))
 	_ = prototype.Set("constructor", constructor) // fails only if the script has frozen it
 	return constructor
 }
@@ -129,7 +144,7 @@ func (r *realm) errorCodes() goja.Value {
 
 // newError returns an Error with a number.
 func (r *realm) newError(number int, format string, args ...any) *goja.Object {
-	made, err := r.rt.New(r.nativeError, r.rt.ToValue(fmt.Sprintf(format, args...)))
+	made, err := r.rt.New(r.nativeError(), r.rt.ToValue(fmt.Sprintf(format, args...)))
 	must(err)
 	define(made, "number", r.rt.ToValue(number))
 	return made

@@ -50,10 +50,11 @@ type Machine struct {
 }
 
 type program struct {
-	code    *goja.Program
-	shims   []*goja.Program
-	failure wire.Outcome // if it does not compile
-	weight  int
+	code        *goja.Program
+	shims       []*goja.Program
+	failure     wire.Outcome // if it does not compile
+	weight      int
+	inquisitive bool // it matches inquiry
 }
 
 // New returns a machine that keeps about cacheSize bytes of programs.
@@ -86,7 +87,7 @@ func (m *Machine) Run(task *wire.Task) *wire.Done {
 }
 
 func compile(source string) *program {
-	p := &program{weight: programWeight + sourceWeight*len(source)}
+	p := &program{weight: programWeight + sourceWeight*len(source), inquisitive: inquiry.MatchString(source)}
 	tree, err := parse(source)
 	if err == nil {
 		hoisted := hoist(tree)

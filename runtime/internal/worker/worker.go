@@ -25,7 +25,7 @@ func Serve(memory int64) {
 	debug.SetMaxStack(maxStack)
 	limitAddressSpace(memory)
 
-	w := &worker{conn: wire.NewConn(os.Stdin, os.Stdout), watchdog: newWatchdog(uint64(memory))}
+	w := &worker{conn: wire.NewConn(quick(os.Stdin), quick(os.Stdout)), watchdog: newWatchdog(uint64(memory))}
 	w.machine = vm.New(w, int(memory/8))
 	os.Stdout = os.Stderr // a stray print must not end up in a frame
 	w.send(&wire.Hello{Build: wire.Build()})
