@@ -12,6 +12,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/sprocketdb/sprocket/internal/value"
 )
 
 const (
@@ -23,6 +25,7 @@ const (
 var (
 	length = flag.Duration("time", 5*time.Second, "how long to run each workload")
 	only   = flag.String("only", "", "run only the workloads whose names match this regular expression")
+	large  = flag.Int("large", 10*documents, "how many documents the larger container has, up to 1000000")
 	bare   = flag.Bool("bare", false, "serve the baseline (used by the benchmark itself)")
 )
 
@@ -62,7 +65,7 @@ func measure() (err error) {
 		return err
 	}
 	fmt.Println("| Work | Result | p50 | p99 | Ratio |\n|---|---|---|---|---|")
-	for _, part := range []func() error{r.startAndIdle, r.baseline, r.documents, r.tenTimes, r.ingestion} {
+	for _, part := range []func() error{r.startAndIdle, r.baseline, r.postgres, r.documents, r.larger, r.ingestion} {
 		if err := part(); err != nil || r.err != nil {
 			return cmp.Or(err, r.err)
 		}
@@ -136,7 +139,7 @@ func (r *run) baseline() error {
 		return err
 	}
 	defer s.stop()
-	r.row("bare handler", s, []call{bank{s, 1}.read(0, nil)}, connections, "")
+	r.row("bare handler", s, []call{bank{server: s, size: 1}.read(0, nil)}, connections, "")
 	return nil
 }
 
@@ -147,20 +150,28 @@ func (r *run) withBank(size int, fn func(bank) error) error {
 		return err
 	}
 	defer s.stop()
-	b := bank{s, size}
+	b, start := bank{server: s, size: size}, time.Now()
 	if err := b.fill(); err != nil {
 		return err
 	}
+	b.filled = time.Since(start)
 	return fn(b)
 }
 
 func (r *run) documents() error {
 	return r.withBank(documents, func(b bank) error {
+		if r.chosen.MatchString("import by procedure") {
+			fmt.Printf("| import by procedure | %.0f documents a second | | | |\n", float64(b.size)/b.filled.Seconds())
+		}
+		if err := r.scanWithUDF(b); err != nil {
+			return err
+		}
 		r.row("point read", b.server, b.calls(b.read), connections, "bare handler")
 		r.row("lookup", b.server, b.calls(b.lookup), queryConnections, "bare handler")
 		r.row("top ten", b.server, b.calls(b.topTen), queryConnections, "")
 		r.row("upsert", b.server, b.calls(b.upsert), connections, "bare handler")
-		r.row("procedure", b.server, b.calls(b.transfer), connections, "bare handler")
+		r.row("upsert with a pre-trigger", b.server, b.calls(b.triggered), connections, "upsert")
+		r.row("procedure", b.server, b.calls(b.transfer), connections, postgresRow)
 		r.row("procedure on one pair", b.server, []call{b.transferBetween(0, 1), b.transferBetween(1, 0)}, connections, "procedure")
 		if r.rates["procedure"] > 0 {
 			return b.audit()
@@ -169,14 +180,31 @@ func (r *run) documents() error {
 	})
 }
 
-func (r *run) tenTimes() error {
-	const lookup, topTen = "lookup, 100,000 documents", "top ten, 100,000 documents"
-	if !r.chosen.MatchString(lookup) && !r.chosen.MatchString(topTen) {
+// scanWithUDF sends one query at a time, so the server and one worker take turns on about one core.
+func (r *run) scanWithUDF(b bank) error {
+	const name = "UDF over a scan"
+	if !r.chosen.MatchString(name) {
 		return nil
 	}
-	return r.withBank(10*documents, func(b bank) error {
-		r.row(lookup, b.server, b.calls(b.lookup), queryConnections, "lookup")
-		r.row(topTen, b.server, b.calls(b.topTen), queryConnections, "top ten")
+	scan := b.query("SELECT VALUE SUM(udf.taxed(c.balance, @v)) FROM c", value.NewInt(2), fmt.Sprintf("[%d]", 2*opening*b.size))
+	got, err := load(b.addr, []call{scan}, 1, *length)
+	if err == nil {
+		fmt.Printf("| %s | %.0f rows a second | | | |\n", name, got.rate*float64(b.size))
+	}
+	return err
+}
+
+func (r *run) larger() error {
+	suffix := fmt.Sprintf(", %d documents", *large)
+	if !slices.ContainsFunc([]string{"point read", "lookup", "top ten"}, func(name string) bool { return r.chosen.MatchString(name + suffix) }) {
 		return nil
+	}
+	return r.withBank(*large, func(b bank) error {
+		r.row("point read"+suffix, b.server, b.calls(b.read), connections, "point read")
+		r.row("lookup"+suffix, b.server, b.calls(b.lookup), queryConnections, "lookup")
+		r.row("top ten"+suffix, b.server, b.calls(b.topTen), queryConnections, "top ten")
+		megabytes, _, err := b.resident()
+		fmt.Printf("| memory%s | %.0f MB | | | |\n", suffix, megabytes)
+		return err
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/sprocketdb/sprocket/internal/client"
 	"github.com/sprocketdb/sprocket/internal/value"
@@ -69,11 +70,16 @@ func inPartitionOf(n int, more ...string) client.Headers {
 // bank is a server that holds accounts.
 type bank struct {
 	*server
-	size int
+	size   int
+	filled time.Duration // how long the import took
 }
 
 func (b bank) fill() error {
 	definitions := [][2]string{{"/dbs", `{"id":"bench"}`}, {"/dbs/bench/colls", `{"id":"accounts","partitionKey":{"paths":["/pk"]}}`}}
+	definitions = append(definitions,
+		[2]string{accounts + "/udfs", `{"id":"taxed","body":"function (amount, rate) { return Math.round(amount * rate); }"}`},
+		[2]string{accounts + "/triggers", `{"id":"stamp","triggerType":"Pre","triggerOperation":"All","body":` +
+			`"function () { var r = getContext().getRequest(), doc = r.getBody(); doc.active = false; r.setBody(doc); }"}`})
 	for id, source := range procedures {
 		definitions = append(definitions, [2]string{accounts + "/sprocs", fmt.Sprintf(`{"id":%q,"body":%s}`, id, value.NewString(source))})
 	}
@@ -111,6 +117,11 @@ func (b bank) upsert(n int, random *rand.Rand) call {
 	visits := random.IntN(1e6)
 	return b.prepare(http.MethodPost, accounts+"/docs", inPartitionOf(n, "x-ms-documentdb-is-upsert", "true"),
 		document(n, visits), fmt.Sprintf(`"visits":%d,`, visits))
+}
+
+func (b bank) triggered(n int, random *rand.Rand) call {
+	headers := inPartitionOf(n, "x-ms-documentdb-is-upsert", "true", "x-ms-documentdb-pre-trigger-include", "stamp")
+	return b.prepare(http.MethodPost, accounts+"/docs", headers, document(n, random.IntN(1e6)), `"active":false`)
 }
 
 func (b bank) query(sql string, parameter value.Value, expect string) call {
