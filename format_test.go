@@ -1,0 +1,199 @@
+package sprocket_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sprocketdb/sprocket"
+	"github.com/sprocketdb/sprocket/storage"
+)
+
+var writeFormat = flag.Bool("write-format", false, "store a sample of the current format in testdata, if there is none")
+
+const (
+	orders      = "/dbs/db/colls/orders"
+	sampleQueue = "/v1/rest/ingestion/queued/db/Held"
+	sampleOrder = `{"id":"a","pk":"p","code":"A","n":1,"big":9007199254740993,"text":"本","list":[true,null,{"x":1.5}]`
+)
+
+// sampleMedia is long enough to be stored in several pieces.
+var sampleMedia = strings.Repeat("0123456789abcdef", 1<<16+1)
+
+// TestWriteASampleOfTheFormat makes a new format's sample. It never replaces one, for a
+// sample is only worth something as the work of the release that brought its format.
+func TestWriteASampleOfTheFormat(t *testing.T) {
+	if !*writeFormat {
+		t.Skip("needs -write-format")
+	}
+	target := filepath.Join("testdata", fmt.Sprint("format", storage.FormatVersion), "store")
+	if _, err := os.Stat(target); err == nil {
+		t.Fatalf("%s exists already", target)
+	}
+	s := newSite(t, sprocket.Config{DataDir: t.TempDir()})
+	s.expect(201, "POST", "/dbs", `{"id":"shared"}`, "x-ms-cosmos-offer-autopilot-settings", `{"maxThroughput":4000}`)
+	s.expect(201, "POST", "/dbs/shared/colls", `{"id":"levels","partitionKey":{"paths":["/a","/b"],"kind":"MultiHash","version":2}}`)
+	s.expect(201, "POST", "/dbs/shared/colls/levels/docs", `{"id":"deep","a":"x","b":2}`, pkHeader, `["x",2]`)
+	s.expect(201, "POST", "/dbs/db/colls", `{"id":"orders","partitionKey":{"paths":["/pk"]},"defaultTtl":1000,`+
+		`"uniqueKeyPolicy":{"uniqueKeys":[{"paths":["/code"]}]},"computedProperties":[{"name":"twice","query":"SELECT VALUE 2 * c.n FROM c"}],`+
+		`"indexingPolicy":{"includedPaths":[{"path":"/*"}],"excludedPaths":[{"path":"/text/?"}],"compositeIndexes":[[{"path":"/pk"},{"path":"/n","order":"descending"}]]}}`,
+		"x-ms-offer-throughput", "700")
+	for _, document := range []string{
+		sampleOrder + `,"ttl":-1}`, `{"id":"default","pk":"p","code":"B","n":2}`,
+		`{"id":"brief","pk":"p","code":"C","n":3,"ttl":500}`, `{"id":"deleted","pk":"p","code":"D","n":4}`,
+	} {
+		s.expect(201, "POST", orders+"/docs", document)
+	}
+	s.expect(201, "POST", orders+"/docs/a/attachments", sampleMedia, "slug", "stored", "content-type", "text/plain")
+	s.expect(201, "POST", orders+"/docs/a/attachments", `{"id":"linked","contentType":"image/png","media":"https://example.com/1.png"}`)
+	s.expect(201, "POST", orders+"/sprocs", script("greet", "", `(name) => __.response.setBody("hello " + name)`))
+	s.expect(201, "POST", orders+"/udfs", script("triple", "", `(n) => 3 * n`))
+	s.expect(201, "POST", orders+"/triggers", script("stamp", `"triggerType":"Pre","triggerOperation":"Create",`,
+		`() => __.request.setBody({...__.request.getBody(), stamped: true})`))
+	s.token("reader", "Read", "dbs/db/colls/orders")
+	s.commands(
+		".create tables Raw (Name:string, N:long), Large (Name:string, N:long), Held (n:long), Released (n:long)",
+		".create function with (docstring = 'ten or more') OnlyLarge() { Raw | where N >= 10 }",
+		".create materialized-view Sums on table Raw { Raw | summarize Sum = sum(N) by Name }",
+		`.create table Raw ingestion json mapping "short" '[{"Column":"Name","Properties":{"Path":"$.a"}},{"Column":"N","Properties":{"Path":"$.b"}}]'`,
+		follows("Large", "Raw", "OnlyLarge"), ".alter-merge table Large policy retention softdelete = 1h",
+		".ingest inline into table Raw with (tags = '[\"ingest-by:monday\"]') <|\nx,1\ny,20",
+	)
+
+	// A start moves the log into a table file. What follows stays in the log, so the sample has both.
+	s.restart()
+	s.expect(204, "DELETE", orders+"/docs/deleted", "")
+	s.expect(201, "POST", container+"/docs", `{"id":"unindexed","pk":"p","n":1}`, "x-ms-indexing-directive", "Exclude")
+	s.expect(200, "PUT", "/dbs/db/policies/ingestionretry", `{"InitialBackoff":"00:01:00"}`)
+	s.commands(".create function Gate() { Held }", follows("Released", "Held", "Gate"), ".drop function Gate")
+	id := s.bearer("POST", sampleQueue, `{"blobs":[{"url":"data:,7"}]}`).JSON().Get("ingestionOperationId").Str()
+	s.awaitRows(".show ingestion failures | count", "[[1]]")
+	s.create(fmt.Sprintf(`{"id":"operation","pk":"p","operation":%q}`, id))
+	s.stop()
+	if t.Failed() {
+		return
+	}
+	if err := os.CopyFS(target, os.DirFS(filepath.Join(s.config.DataDir, "store"))); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Remove(filepath.Join(target, "LOCK")); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (s *site) holds(path string, parts ...string) {
+	s.Helper()
+	body := string(s.expect(200, "GET", path, "").Body)
+	for _, part := range parts {
+		if !strings.Contains(body, part) {
+			s.Errorf("%s is %.600s, which lacks %s", path, body, part)
+		}
+	}
+}
+
+// If this fails, a change has broken the data that people have. Mend the code, and not the sample.
+func TestFormat1StillOpens(t *testing.T) {
+	s := &site{T: t, config: sprocket.Config{Addr: "127.0.0.1:0", DataDir: t.TempDir()}}
+	s.config.Now = func() time.Time { return time.Unix(1_800_000_000+s.elapsed.Load(), 0) }
+	if err := os.CopyFS(filepath.Join(s.config.DataDir, "store"), os.DirFS("testdata/format1/store")); err != nil {
+		t.Fatal(err)
+	}
+	s.start()
+	t.Cleanup(s.stop)
+	finds := func(sql, want, plan string) {
+		t.Helper()
+		reply := s.expect(200, "POST", orders+"/docs", sql, "content-type", "application/sql", "x-sprocket-explain", "true",
+			pkHeader, "", "x-ms-documentdb-query-enablecrosspartition", "true")
+		if got, how := reply.JSON().Get("Documents").String(), reply.Header.Get("x-sprocket-plan"); got != want || !strings.Contains(how, plan) {
+			t.Errorf("%s gave %s (%s), want %s (%s)", sql, got, how, want, plan)
+		}
+	}
+
+	// Definitions.
+	s.holds("/dbs", `"id":"db"`, `"id":"shared"`, `"_count":2`)
+	s.holds("/dbs/db/colls", `"_count":6`)
+	s.holds(orders, `"defaultTtl":1000`, `"paths":["/code"]`, `"path":"/text/?"`, `"order":"descending"`, `"name":"twice"`)
+	s.holds("/offers", `"offerThroughput":700`, `"maxThroughput":4000`)
+	s.holds("/dbs/db/users", `"id":"reader"`)
+	token := s.expect(200, "GET", "/dbs/db/users/reader/permissions/x", "").JSON().Get("_token").Str()
+	s.expect(200, "GET", orders+"/docs/a", "", "authorization", token)
+	s.expect(403, "DELETE", orders+"/docs/a", "", "authorization", token)
+
+	// Documents, indexes and the change feed.
+	s.holds(orders+"/docs/a", sampleOrder, `"_ts":1800000000`)
+	order := s.expect(200, "GET", orders+"/docs/a", "").JSON()
+	s.expect(304, "GET", "/"+order.Get("_self").Str(), "", "if-none-match", order.Get("_etag").Str())
+	s.expect(404, "GET", orders+"/docs/deleted", "")
+	s.expect(200, "GET", "/dbs/shared/colls/levels/docs/deep", "", pkHeader, `["x",2]`)
+	s.answers("SELECT VALUE c.id FROM c WHERE c.n = 1", `["unindexed"]`)
+	finds("SELECT VALUE c.id FROM c WHERE c.code = 'B'", `["default"]`, "index of /code")
+	finds("SELECT VALUE c.id FROM c WHERE c.n > 1 ORDER BY c.n", `["default","brief"]`, "index of /n")
+	finds("SELECT VALUE c.id FROM c ORDER BY c.pk, c.n DESC", `["brief","default","a"]`, "index")
+	finds("SELECT VALUE [c.twice, udf.triple(c.n)] FROM c WHERE c.text = '本'", `[[2,3]]`, "")
+	changed := func(position string, want ...string) string {
+		t.Helper()
+		reply := s.expect(200, "GET", orders+"/docs", "", "a-im", "Incremental Feed", "if-none-match", position)
+		var got []string
+		for document := range reply.JSON().Get("Documents").Items() {
+			got = append(got, document.Get("id").Str())
+		}
+		if fmt.Sprint(got) != fmt.Sprint(want) {
+			t.Errorf("the change feed gave %v, want %v", got, want)
+		}
+		return reply.Header.Get("etag")
+	}
+	position := changed("", "a", "default", "brief")
+
+	// Attachments.
+	s.holds(orders+"/docs/a/attachments/linked", `"media":"https://example.com/1.png"`)
+	media := s.expect(200, "GET", s.expect(200, "GET", orders+"/docs/a/attachments/stored", "").JSON().Get("media").Str(), "")
+	if kind := media.Header.Get("content-type"); string(media.Body) != sampleMedia || kind != "text/plain" {
+		t.Errorf("the media came back as %d bytes of %s", len(media.Body), kind)
+	}
+
+	// Scripts, unique keys, and counters that go on where they were.
+	if got := s.expect(200, "POST", orders+"/sprocs/greet", `["you"]`).Body; string(got) != `"hello you"` {
+		t.Errorf("the procedure answered %s", got)
+	}
+	s.expect(409, "POST", orders+"/docs", `{"id":"new","pk":"p","code":"A"}`)
+	s.expect(201, "POST", orders+"/docs", `{"id":"new","pk":"p","code":"D","ttl":-1}`, "x-ms-documentdb-pre-trigger-include", "stamp")
+	s.holds(orders+"/docs/new", `"stamped":true`)
+	changed(position, "new")
+	finds("SELECT VALUE c.id FROM c ORDER BY DOCUMENTID(c)", `["a","default","brief","new"]`, "")
+
+	// Tables, functions, mappings, policies and extents.
+	s.gives(".show table Raw cslschema", "Name:string,N:long")
+	s.gives("Raw", `[["x",1],["y",20]]`)
+	s.gives("Sums | order by Name asc", `[["x",1],["y",20]]`)
+	s.gives(".show function OnlyLarge", "ten or more")
+	s.gives(`.show table Raw extents where tags has "ingest-by:monday" | project RowCount`, "[[2]]")
+	s.commands(".ingest inline into table Raw with (ingestIfNotExists = '[\"monday\"]') <|\nagain,99",
+		".ingest inline into table Raw with (format = 'json', ingestionMappingReference = 'short') <|\n"+`{"a":"z","b":30}`)
+	s.gives("Large", `[["y",20],["z",30]]`)
+
+	// The failure, and the batch that waits to be tried again.
+	s.gives(".show ingestion failures | project Table, OriginatesFromUpdatePolicy", `[["Released",`)
+	s.holds("/dbs/db/policies/ingestionretry", `"InitialBackoff":"00:01:00"`)
+	id := s.expect(200, "GET", container+"/docs/operation", "").JSON().Get("operation").Str()
+	if got := s.bearer("GET", sampleQueue+"/"+id+"?details=true", "").JSON().Get("details").Index(0); got.Get("status").Str() != "InProgress" {
+		t.Errorf("the queued batch is %s", got)
+	}
+	s.commands(".create function Gate() { Held }")
+	s.elapsed.Store(60)
+	s.restart()
+	s.awaitRows("Released", "[[7]]")
+
+	// A document's own TTL, the container's, and a table's retention.
+	s.elapsed.Store(500)
+	finds("SELECT VALUE c.id FROM c ORDER BY c.id", `["a","default","new"]`, "")
+	s.elapsed.Store(1000)
+	finds("SELECT VALUE c.id FROM c ORDER BY c.id", `["a","new"]`, "")
+	finds("SELECT VALUE COUNT(1) FROM c", `[2]`, "")
+	s.gives("Large | count", "[[2]]")
+	s.elapsed.Store(3601)
+	s.gives("Large | count", "[[0]]")
+}
