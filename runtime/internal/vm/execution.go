@@ -23,8 +23,9 @@ const (
 // execution is one run of a stored procedure or trigger.
 type execution struct {
 	*realm
-	task   *wire.Task
-	server Server
+	task           *wire.Task
+	server         Server
+	plainCallbacks bool
 
 	queue      []queued
 	accepted   int
@@ -50,7 +51,7 @@ type queued struct {
 }
 
 func execute(p *program, task *wire.Task, server Server) *wire.Done {
-	e := &execution{task: task, server: server, refuseFrom: time.Now().Add(task.Budget * 4 / 5)}
+	e := &execution{task: task, server: server, plainCallbacks: !p.prying, refuseFrom: time.Now().Add(task.Budget * 4 / 5)}
 	e.realm = newRealm(p, scriptGlobals, e.global)
 	e.rt.SetPromiseRejectionTracker(e.trackRejection)
 	result := e.openMessages()
@@ -120,6 +121,8 @@ func (e *execution) deliver(q queued, result wire.Result) {
 	case result.Status >= http.StatusBadRequest:
 		e.fail(q, e.operationError(result))
 	case q.callback == nil:
+	case q.op.Discard:
+		call(q.callback)
 	case q.op.Verb == wire.Delete:
 		call(q.callback, goja.Undefined(), e.info(result))
 	default:

@@ -55,6 +55,7 @@ type program struct {
 	failure     wire.Outcome // if it does not compile
 	weight      int
 	inquisitive bool // it matches inquiry
+	prying      bool // it matches prying
 }
 
 // New returns a machine that keeps about cacheSize bytes of programs.
@@ -87,7 +88,7 @@ func (m *Machine) Run(task *wire.Task) *wire.Done {
 }
 
 func compile(source string) *program {
-	p := &program{weight: programWeight + sourceWeight*len(source), inquisitive: inquiry.MatchString(source)}
+	p := &program{weight: programWeight + sourceWeight*len(source), inquisitive: inquiry.MatchString(source), prying: prying.MatchString(source)}
 	tree, err := parse(source)
 	if err == nil {
 		hoisted := hoist(tree)
