@@ -46,7 +46,7 @@ func listExtents(w *policy.Work, matches func(tags []string) bool, tables ...str
 		}
 		for _, x := range extents {
 			if matches(x.Tags) {
-				t.add(x.ID, w.DB.ID, name, x.Created(), x.Created(), x.Rows, strings.Join(x.Tags, "\r\n"))
+				t.add(x.ID, w.DB.ID, name, x.Created(), x.Created(), x.Rows, strings.Join(x.Tags, "\n"))
 			}
 		}
 	}

@@ -145,7 +145,11 @@ func (r *request) enqueue() error {
 		blobs = append(blobs, policy.Queued{Location: member(blob, "url").Str(), SourceID: fault.Clip(member(blob, "sourceId").Str(), 200)})
 	}
 	r.caller.Database = r.segment("db")
-	id, err := r.door.Tables.Enqueue(r.Context(), r.caller, r.segment("table"), policy.PropertiesOf(member(body, "properties")), blobs)
+	p := policy.PropertiesOf(member(body, "properties"))
+	if p["deleteafterdownload"] == "false" { // clients send the default too
+		delete(p, "deleteafterdownload")
+	}
+	id, err := r.door.Tables.Enqueue(r.Context(), r.caller, r.segment("table"), p, blobs)
 	if err != nil {
 		return err
 	}
