@@ -16,6 +16,7 @@ import (
 )
 
 const (
+	minCacheSize    = 128 << 20 // the write buffers may take this much
 	minScriptMemory = 16 << 20
 	maxScriptMemory = 1 << 40
 	maxScriptTime   = 24 * time.Hour
@@ -31,6 +32,8 @@ type Config struct {
 	DataDir string
 	// InMemory keeps the data in memory until the server stops, and ignores DataDir.
 	InMemory bool
+	// CacheSize is the memory for the store's cache and its write buffers, in bytes.
+	CacheSize int64
 	// Store, if set, holds the data instead of either. The server closes it.
 	Store storage.Store
 
@@ -90,6 +93,7 @@ func Defaults() Config {
 	return Config{
 		Addr:                "127.0.0.1:8081",
 		DataDir:             "./sprocket-data",
+		CacheSize:           256 << 20,
 		Key:                 EmulatorKey,
 		ScriptTimeout:       5 * time.Second,
 		ScriptMemory:        128 << 20,
@@ -111,6 +115,7 @@ func (c Config) complete() (Config, error) {
 	d := Defaults()
 	c.Addr = cmp.Or(c.Addr, d.Addr)
 	c.DataDir = cmp.Or(c.DataDir, d.DataDir)
+	c.CacheSize = cmp.Or(c.CacheSize, d.CacheSize)
 	c.Key = cmp.Or(c.Key, d.Key)
 	c.ScriptTimeout = cmp.Or(c.ScriptTimeout, d.ScriptTimeout)
 	c.ScriptMemory = cmp.Or(c.ScriptMemory, d.ScriptMemory)
@@ -134,6 +139,8 @@ func (c Config) complete() (Config, error) {
 		return c, errors.New("the script memory must be from 16MiB to 1TiB")
 	case c.ScriptWorkers < 1 || c.ScriptWorkers > maxWorkers:
 		return c, fmt.Errorf("the number of script workers must be from 1 to %d", maxWorkers)
+	case c.CacheSize < minCacheSize:
+		return c, errors.New("the cache size must be at least 128MiB")
 	case level < 0:
 		return c, fmt.Errorf("the consistency must be one of %s", strings.Join(cosmos.ConsistencyLevels, ", "))
 	case c.MaxRequests < 0 || c.ClientTimeout < 0 || c.KQLTimeout < 0 || c.MaxMediaSize < 0 || c.MediaQuota < 0:

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -110,4 +111,28 @@ func TestAQueuedBatchWaitsOutARestart(t *testing.T) {
 	if got := waiting(); got != "Succeeded " {
 		t.Errorf("the batch is %s", got)
 	}
+}
+
+func TestAFullDiskGivesClearErrorsAndOpensAgainWhole(t *testing.T) {
+	var full atomic.Bool
+	disk := vfs.NewCrashableMem()
+	s := newSite(t, siteOn(t, errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if full.Load() && op.Kind == errorfs.OpFileWrite {
+			return syscall.ENOSPC
+		}
+		return nil
+	}))))
+	s.create(`{"id":"kept","pk":"p"}`)
+	full.Store(true)
+	doubtful, refused := s.expect(500, "POST", container+"/docs", `{"id":"a","pk":"p"}`), s.expect(503, "POST", container+"/docs", `{"id":"b","pk":"p"}`)
+	s.expect(503, "GET", "/readyz", "")
+	for text, want := range map[string]string{string(doubtful.Body): "may or may not", string(refused.Body): "nothing was written"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q does not say %q", text, want)
+		}
+	}
+	s.stop()
+	s.config.Store = siteOn(t, disk.CrashClone(vfs.CrashCloneCfg{})).Store
+	s.start()
+	s.answers("SELECT VALUE c.id FROM c", `["kept"]`)
 }

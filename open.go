@@ -84,7 +84,7 @@ func openStore(ctx context.Context, config Config) (storage.Store, error) {
 	if config.Store != nil {
 		return config.Store, nil
 	}
-	options := pebblestore.Options{RetryFor: config.retryFor(), Logger: config.Logger}
+	options := pebblestore.Options{CacheSize: config.CacheSize, RetryFor: config.retryFor(), Logger: config.Logger}
 	if !config.InMemory {
 		options.Dir = filepath.Join(config.DataDir, "store")
 	}

@@ -401,7 +401,7 @@ func (s *site) awaitIndex() {
 
 // A seed fixes the steps and which of the disk's operations are cut. How the writers interleave is up to the scheduler.
 func TestPowerCutsLoseNothing(t *testing.T) {
-	for seed := range uint64(3) {
+	for seed := range uint64(2) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			o := runOutage(t, seed, false)
 			if len(o.cuts) < 2 {

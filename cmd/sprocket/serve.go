@@ -50,6 +50,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.Addr, "addr", config.Addr, "host and port to listen on")
 	flags.StringVar(&config.DataDir, "data", config.DataDir, "folder for the data")
 	flags.BoolVar(&config.InMemory, "in-memory", false, "keep the data in memory only")
+	flags.Var(size{&config.CacheSize}, "cache-size", "memory for the store's cache and write buffers")
 	flags.BoolVar(&withDemo, "demo", false, "load a small application in memory, show it at work, and keep serving")
 	flags.StringVar(&config.Key, "key", "", "master key in base64 (default: the Cosmos DB emulator's, on loopback only)")
 	flags.StringVar(&config.SecondaryKey, "secondary-key", "", "second master key, for use while the first is changed")
