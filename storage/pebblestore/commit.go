@@ -5,6 +5,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -14,6 +15,13 @@ import (
 
 // maxCachedCounters bounds the counters that commits keep in memory.
 const maxCachedCounters = 1 << 14
+
+// A sync costs about as much CPU as a script. So while this many other transactions are
+// under way, syncs keep this far apart, and each covers more commits.
+const (
+	syncCompany  = 3
+	syncInterval = 3 * time.Millisecond
+)
 
 // largeBatch is the size from which a batch is not worth pooling.
 const largeBatch = 1 << 20
@@ -33,6 +41,7 @@ type backend struct {
 	recent   map[string]optimistic.Mark
 	history  []commitRecord // what recent holds, oldest first
 	counters map[string]int64
+	synced   time.Time // when the last sync began
 
 	syncing sync.Mutex // guards flight
 	flight  chan struct{}
@@ -178,6 +187,12 @@ func (b *backend) AwaitDurable(mark optimistic.Mark) error {
 
 func (b *backend) sync() {
 	b.mu.Lock()
+	if rest := syncInterval - time.Since(b.synced); rest > 0 && b.writers.Len() >= syncCompany {
+		b.mu.Unlock()
+		time.Sleep(rest)
+		b.mu.Lock()
+	}
+	b.synced = time.Now()
 	applied := b.numbered.Load()
 	b.mu.Unlock()
 	if applied == b.durable.Load() {
