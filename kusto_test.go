@@ -195,3 +195,12 @@ func TestARenameKeepsTheValuesThatArriveMeanwhile(t *testing.T) {
 	})
 	s.gives("T | where isnull(b) | count", "[[0]]")
 }
+
+func TestSQLReadsATableThatIndexesNoColumn(t *testing.T) {
+	s := newSite(t, sprocket.Config{})
+	s.commands(".set T <| datatable(n:long)[2, 3, 1]")
+	reply := s.expect(200, "POST", "/dbs/db/colls/T/docs", "SELECT VALUE c.n FROM c WHERE c.n > 1 ORDER BY c.n DESC", "content-type", "application/sql", pkHeader, "")
+	if got := reply.JSON().Get("Documents").String(); got != "[3,2]" {
+		t.Errorf("got %s", got)
+	}
+}

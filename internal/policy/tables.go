@@ -10,7 +10,9 @@ import (
 	"github.com/sprocketdb/sprocket/internal/value"
 )
 
-var newTable = value.FromCanonical([]byte(`{"partitionKey":{"paths":["/id"],"kind":"Hash","version":2}}`))
+// newTable indexes no column: KQL uses no index, and entries for them would be a third of the cost of an ingestion.
+var newTable = value.FromCanonical([]byte(`{"partitionKey":{"paths":["/id"],"kind":"Hash","version":2},` +
+	`"indexingPolicy":{"includedPaths":[],"excludedPaths":[{"path":"/*"}]}}`))
 
 // Define gives a table exactly these columns, and makes it if need be. Of the
 // properties, it takes the folder and the docstring.
