@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/datadriven"
 
@@ -52,7 +53,7 @@ type caseRun struct {
 
 func (r *caseRun) command(t *testing.T, d *datadriven.TestData) string {
 	if r.site == nil {
-		config := sprocket.Config{StrictScripts: d.HasArg("strict")}
+		config := sprocket.Config{StrictScripts: d.HasArg("strict"), ScriptTimeout: time.Minute} // no case is about time
 		d.MaybeScanArgs(t, "operations", &config.ScriptMaxOperations)
 		r.site = newSite(r.file, config)
 	}
