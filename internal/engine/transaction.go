@@ -55,10 +55,12 @@ func (t *Transaction) Lasting(write func()) { t.lasting = append(t.lasting, writ
 
 // finish runs fn. If that fails and leaves lasting writes, its error is a refusal, to be returned after their commit.
 func (t *Transaction) finish(fn func() error) (refusal, err error) {
-	if err := t.Txn.Try(fn); len(t.lasting) == 0 {
+	refusal = t.Txn.Try(fn)
+	if len(t.lasting) == 0 {
+		return nil, refusal
+	}
+	if err := t.Context.Err(); err != nil {
 		return nil, err
-	} else if refusal = err; t.Context.Err() != nil {
-		return nil, t.Context.Err()
 	}
 	for _, write := range t.lasting {
 		write()

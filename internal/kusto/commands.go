@@ -2,7 +2,6 @@ package kusto
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
@@ -27,20 +26,17 @@ type command struct {
 
 type handler func(*command) (*table, error)
 
-// forms lists the commands: their verbs, the words that follow, and what does the rest.
-// It is filled in by init, because some commands run others.
-var forms []struct {
+// form is a command: its verbs, the words that follow, and what does the rest.
+type form struct {
 	verbs, words string
 	run          handler
 }
 
+// forms is filled in by init, because some commands run others.
+var forms []form
+
 func init() {
-	add := func(verbs, words string, run handler) {
-		forms = append(forms, struct {
-			verbs, words string
-			run          handler
-		}{verbs, words, run})
-	}
+	add := func(verbs, words string, run handler) { forms = append(forms, form{verbs, words, run}) }
 	const entityVerbs = "show create create-merge create-or-alter alter alter-merge delete drop"
 	add("show", "version", (*command).showVersion)
 	add("show", "databases", (*command).showDatabases)
@@ -109,7 +105,7 @@ func (c *command) run() (*table, error) {
 		return c.defineView()
 	}
 	for _, form := range forms {
-		if slices.Contains(strings.Fields(form.verbs), c.verb) && c.take(form.words) {
+		if c.is(form.verbs) && c.take(form.words) {
 			return form.run(c)
 		}
 	}
