@@ -68,6 +68,7 @@ func (r *run) ingestOnce(policies, lines int) (time.Duration, error) {
 
 func (r *run) ingestion() error {
 	const plain, parsed = "ingest, no policy", "ingest, one policy"
+	rates := map[string]float64{}
 	for _, work := range []struct {
 		name            string
 		policies, lines int
@@ -85,8 +86,11 @@ func (r *run) ingestion() error {
 			r.err = cmp.Or(r.err, err)
 		}
 		if slices.Sort(times); r.err == nil && times[1] > 0 {
-			rate := float64(work.lines) / times[1].Seconds()
-			fmt.Printf("| %s | %.0f rows a second | %d ms | | %s |\n", work.name, rate, times[1].Milliseconds(), r.ratio(work.name, rate, work.against))
+			rate, ratio := float64(work.lines)/times[1].Seconds(), ""
+			if rates[work.name] = rate; rates[work.against] > 0 {
+				ratio = fmt.Sprintf("%.2f x %s", rate/rates[work.against], work.against)
+			}
+			fmt.Printf("| %s | %.0f rows a second | %d ms | | | %s |\n", work.name, rate, times[1].Milliseconds(), ratio)
 		}
 	}
 	return nil

@@ -20,7 +20,9 @@ type call struct{ request, expect []byte }
 // result is what one run of load measured.
 type result struct {
 	rate     float64 // answers a second
+	answers  int
 	p50, p99 time.Duration
+	cpu      time.Duration // of the server and its workers, for each answer
 }
 
 // load sends random calls over some connections for a while, and checks every
@@ -39,7 +41,7 @@ func load(addr string, calls []call, connections int, length time.Duration) (res
 		return result{}, failures[at]
 	}
 	slices.Sort(all)
-	return result{float64(len(all)) / elapsed.Seconds(), all[len(all)/2], all[len(all)*99/100]}, nil
+	return result{rate: float64(len(all)) / elapsed.Seconds(), answers: len(all), p50: all[len(all)/2], p99: all[len(all)*99/100]}, nil
 }
 
 func drive(addr string, calls []call, seed uint64, until time.Time) (times []time.Duration, err error) {

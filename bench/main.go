@@ -4,6 +4,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -20,10 +21,12 @@ const (
 	documents        = 10000
 	connections      = 32
 	queryConnections = 4
+	bareRow          = "bare handler"
 )
 
 var (
-	length = flag.Duration("time", 5*time.Second, "how long to run each workload")
+	length = flag.Duration("time", 2*time.Second, "how long a round of a workload takes")
+	rounds = flag.Int("rounds", 5, "how many rounds each workload has")
 	only   = flag.String("only", "", "run only the workloads whose names match this regular expression")
 	large  = flag.Int("large", 10*documents, "how many documents the larger container has, up to 1000000")
 	bare   = flag.Bool("bare", false, "serve the baseline (used by the benchmark itself)")
@@ -45,12 +48,16 @@ func main() {
 type run struct {
 	scratch, binary string
 	chosen          *regexp.Regexp
-	rates           map[string]float64
+	works           map[string]work // by the names of their rows
+	cleanups        []func()
 	err             error
 }
 
 func measure() (err error) {
-	r := &run{rates: map[string]float64{}}
+	r := &run{works: map[string]work{}}
+	if *rounds < 1 {
+		return errors.New("there must be at least one round")
+	}
 	if r.chosen, err = regexp.Compile(*only); err != nil {
 		return err
 	}
@@ -64,8 +71,9 @@ func measure() (err error) {
 	if err := build.Run(); err != nil {
 		return err
 	}
-	fmt.Println("| Work | Result | p50 | p99 | Ratio |\n|---|---|---|---|---|")
-	for _, part := range []func() error{r.startAndIdle, r.baseline, r.postgres, r.documents, r.larger, r.ingestion} {
+	fmt.Println("| Work | Result | p50 | p99 | CPU each | Ratio |\n|---|---|---|---|---|---|")
+	defer r.cleanUp()
+	for _, part := range []func() error{r.startAndIdle, r.baseline, r.postgres, r.documents, r.larger, r.cleanUp, r.ingestion} {
 		if err := part(); err != nil || r.err != nil {
 			return cmp.Or(err, r.err)
 		}
@@ -81,29 +89,13 @@ func (r *run) startSprocket() (*server, error) {
 	return startServer(r.binary, "serve", "--addr", "127.0.0.1:0", "--data", data)
 }
 
-// row measures one workload and prints it, with its ratio to an earlier one.
-func (r *run) row(name string, s *server, calls []call, connections int, against string) {
-	if r.err != nil || !r.chosen.MatchString(name) {
-		return
+// cleanUp stops the servers that were kept for later rows to be compared with.
+func (r *run) cleanUp() error {
+	for _, stop := range r.cleanups {
+		stop()
 	}
-	var got result
-	if _, r.err = load(s.addr, calls, connections, *length/5); r.err == nil { // warms the caches
-		got, r.err = load(s.addr, calls, connections, *length)
-	}
-	if r.err != nil {
-		r.err = fmt.Errorf("%s: %w", name, r.err)
-		return
-	}
-	ratio := r.ratio(name, got.rate, against)
-	fmt.Printf("| %s | %.0f a second | %.2f ms | %.2f ms | %s |\n", name, got.rate, got.p50.Seconds()*1e3, got.p99.Seconds()*1e3, ratio)
-}
-
-// ratio notes a workload's rate, and compares it with an earlier one's, if that has run.
-func (r *run) ratio(name string, rate float64, against string) string {
-	if r.rates[name] = rate; r.rates[against] == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%.2f x %s", rate/r.rates[against], against)
+	r.cleanups = nil
+	return nil
 }
 
 func (r *run) startAndIdle() error {
@@ -120,12 +112,12 @@ func (r *run) startAndIdle() error {
 			time.Sleep(2 * time.Second)
 			megabytes, processes, err := s.resident()
 			r.err = err
-			fmt.Printf("| idle memory, %d processes | %.0f MB | | | |\n", processes, megabytes)
+			single(fmt.Sprintf("idle memory, %d processes", processes), "%.0f MB", megabytes)
 		}
 		s.stop()
 	}
 	slices.Sort(times)
-	fmt.Printf("| start to ready, median of %d | %d ms | | | |\n", len(times), times[len(times)/2].Milliseconds())
+	single(fmt.Sprint("start to ready, median of ", len(times)), "%d ms", times[len(times)/2].Milliseconds())
 	return nil
 }
 
@@ -138,60 +130,58 @@ func (r *run) baseline() error {
 	if err != nil {
 		return err
 	}
-	defer s.stop()
-	r.row("bare handler", s, []call{bank{server: s, size: 1}.read(0, nil)}, connections, "")
+	r.cleanups = append(r.cleanups, s.stop)
+	r.row(bareRow, s.under([]call{bank{server: s, size: 1}.read(0, nil)}, connections), "")
 	return nil
 }
 
-// withBank runs fn on a new server that holds so many accounts.
-func (r *run) withBank(size int, fn func(bank) error) error {
+// openBank starts a server that holds so many accounts, and returns how long their import took.
+func (r *run) openBank(size int) (bank, time.Duration, error) {
 	s, err := r.startSprocket()
 	if err != nil {
-		return err
+		return bank{}, 0, err
 	}
-	defer s.stop()
+	r.cleanups = append(r.cleanups, s.stop)
 	b, start := bank{server: s, size: size}, time.Now()
-	if err := b.fill(); err != nil {
-		return err
-	}
-	b.filled = time.Since(start)
-	return fn(b)
+	err = b.fill()
+	return b, time.Since(start), err
 }
 
 func (r *run) documents() error {
-	return r.withBank(documents, func(b bank) error {
-		if r.chosen.MatchString("import by procedure") {
-			fmt.Printf("| import by procedure | %.0f documents a second | | | |\n", float64(b.size)/b.filled.Seconds())
-		}
-		if err := r.scanWithUDF(b); err != nil {
-			return err
-		}
-		r.row("point read", b.server, b.calls(b.read), connections, "bare handler")
-		r.row("lookup", b.server, b.calls(b.lookup), queryConnections, "bare handler")
-		r.row("top ten", b.server, b.calls(b.topTen), queryConnections, "")
-		r.row("upsert", b.server, b.calls(b.upsert), connections, "bare handler")
-		r.row("upsert with a pre-trigger", b.server, b.calls(b.triggered), connections, "upsert")
-		r.row("procedure", b.server, b.calls(b.transfer), connections, postgresRow)
-		r.row("procedure on one pair", b.server, []call{b.transferBetween(0, 1), b.transferBetween(1, 0)}, connections, "procedure")
-		if r.rates["procedure"] > 0 {
-			return b.audit()
-		}
-		return nil
-	})
+	b, took, err := r.openBank(documents)
+	if err != nil {
+		return err
+	}
+	if name := "import by procedure"; r.chosen.MatchString(name) {
+		single(name, "%.0f documents a second", float64(b.size)/took.Seconds())
+	}
+	r.scanWithUDF(b)
+	r.row("point read", b.under(b.calls(b.read), connections), bareRow)
+	r.row("lookup", b.under(b.calls(b.lookup), queryConnections), bareRow)
+	r.row("top ten", b.under(b.calls(b.topTen), queryConnections), "")
+	r.row("upsert", b.under(b.calls(b.upsert), connections), bareRow)
+	r.row("upsert with a pre-trigger", b.under(b.calls(b.triggered), connections), "upsert")
+	r.row("procedure", b.under(b.calls(b.transfer), connections), postgresRow)
+	r.row("procedure on one pair", b.under([]call{b.transferBetween(0, 1), b.transferBetween(1, 0)}, connections), "procedure")
+	if r.err == nil && r.chosen.MatchString("procedure") {
+		return b.audit()
+	}
+	return nil
 }
 
-// scanWithUDF sends one query at a time, so the server and one worker take turns on about one core.
-func (r *run) scanWithUDF(b bank) error {
+func (r *run) scanWithUDF(b bank) {
 	const name = "UDF over a scan"
 	if !r.chosen.MatchString(name) {
-		return nil
+		return
 	}
 	scan := b.query("SELECT VALUE SUM(udf.taxed(c.balance, @v)) FROM c", value.NewInt(2), fmt.Sprintf("[%d]", 2*opening*b.size))
-	got, err := load(b.addr, []call{scan}, 1, *length)
-	if err == nil {
-		fmt.Printf("| %s | %.0f rows a second | | | |\n", name, got.rate*float64(b.size))
+	switch got, _ := r.compare(b.under([]call{scan}, 1), nil); {
+	case r.err != nil:
+	case got.cpu > 0:
+		single(name, "%.0f rows a second, or %.0f a second of CPU", got.rate*float64(b.size), float64(b.size)/got.cpu.Seconds())
+	default:
+		single(name, "%.0f rows a second", got.rate*float64(b.size))
 	}
-	return err
 }
 
 func (r *run) larger() error {
@@ -199,12 +189,15 @@ func (r *run) larger() error {
 	if !slices.ContainsFunc([]string{"point read", "lookup", "top ten"}, func(name string) bool { return r.chosen.MatchString(name + suffix) }) {
 		return nil
 	}
-	return r.withBank(*large, func(b bank) error {
-		r.row("point read"+suffix, b.server, b.calls(b.read), connections, "point read")
-		r.row("lookup"+suffix, b.server, b.calls(b.lookup), queryConnections, "lookup")
-		r.row("top ten"+suffix, b.server, b.calls(b.topTen), queryConnections, "top ten")
-		megabytes, _, err := b.resident()
-		fmt.Printf("| memory%s | %.0f MB | | | |\n", suffix, megabytes)
+	b, _, err := r.openBank(*large)
+	if err != nil {
 		return err
-	})
+	}
+	b.settle()
+	r.row("point read"+suffix, b.under(b.calls(b.read), connections), "point read")
+	r.row("lookup"+suffix, b.under(b.calls(b.lookup), queryConnections), "lookup")
+	r.row("top ten"+suffix, b.under(b.calls(b.topTen), queryConnections), "top ten")
+	megabytes, _, err := b.resident()
+	single("memory"+suffix, "%.0f MB", megabytes)
+	return err
 }

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const postgresRow = "PostgreSQL procedure"
@@ -67,7 +68,7 @@ func (r *run) postgres() error {
 	}
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/pgbench") // the pattern is valid
 	if len(found) == 0 {
-		fmt.Printf("| %s | not installed | | | |\n", postgresRow)
+		single(postgresRow, "not installed")
 		return nil
 	}
 	free, err := net.Listen("tcp", "127.0.0.1:0")
@@ -78,39 +79,35 @@ func (r *run) postgres() error {
 	if c.folder, err = os.MkdirTemp("", "sprocket-bench-postgres"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(c.folder)
+	r.cleanups = append(r.cleanups, func() {
+		c.err = nil
+		c.run("", "pg_ctl", "stop", "--mode=immediate")
+		_ = os.RemoveAll(c.folder) // it lies among the temporary files
+	})
 	if os.Geteuid() == 0 {
 		c.err = cmp.Or(c.err, os.Chown(c.folder, nobody, nobody))
 	}
 	c.run("", "initdb", "--username=bench", "--auth=trust", "--no-locale", "--encoding=UTF8")
 	c.run("", "pg_ctl", "start", "--wait", "--log=log", "--options=-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c shared_buffers=256MB")
-	defer func() {
-		c.err = nil
-		c.run("", "pg_ctl", "stop", "--mode=immediate")
-	}()
-	rate, err := c.transfers()
-	if err == nil {
-		fmt.Printf("| %s | %.0f a second | | | %s |\n", postgresRow, rate, r.ratio(postgresRow, rate, "bare handler"))
-	}
-	return err
-}
-
-func (c *cluster) transfers() (float64, error) {
 	var setup strings.Builder
 	setup.WriteString("CREATE TABLE accounts (id int PRIMARY KEY, doc jsonb NOT NULL);\nCOPY accounts FROM STDIN;\n")
 	for n := range documents {
 		fmt.Fprintf(&setup, "%d\t%s\n", n, document(n, 0))
 	}
 	c.sql(setup.String() + "\\.\n" + transferInSQL)
+	r.row(postgresRow, c.transfers, "")
+	return c.err
+}
+
+func (c *cluster) transfers(length time.Duration) (result, error) {
 	script := fmt.Sprintf("\\set a random(0, %d)\n\\set b :a - :a %% %[2]d + (:a + random(1, %[2]d - 1)) %% %[2]d\nCALL transfer(:a, :b, 1);\n", documents-1, perPartition)
-	var report string
-	for _, seconds := range []float64{length.Seconds() / 5, length.Seconds()} { // the first warms the caches
-		report = c.run(script, "pgbench", "--no-vacuum", "--protocol=prepared", "--file=-", fmt.Sprint("--client=", connections), fmt.Sprint("--time=", max(int(seconds), 1)))
-	}
+	report := c.run(script, "pgbench", "--no-vacuum", "--protocol=prepared", "--file=-",
+		fmt.Sprint("--client=", connections), fmt.Sprint("--time=", max(int(length.Seconds()), 1)))
 	got := c.sql(fmt.Sprintf("SELECT sum((doc->>'balance')::int), max((doc->>'balance')::int) > %d FROM accounts", opening))
-	rate := regexp.MustCompile(`tps = ([\d.]+)`).FindStringSubmatch(report)
-	if c.err != nil || rate == nil || got != fmt.Sprint(opening*documents, "|t") {
-		return 0, cmp.Or(c.err, fmt.Errorf("after the transfers PostgreSQL holds %s, and pgbench said: %s", got, report))
+	found := regexp.MustCompile(`tps = ([\d.]+)`).FindStringSubmatch(report)
+	if c.err != nil || found == nil || got != fmt.Sprint(opening*documents, "|t") {
+		return result{}, cmp.Or(c.err, fmt.Errorf("after the transfers PostgreSQL holds %s, and pgbench said: %s", got, report))
 	}
-	return strconv.ParseFloat(rate[1], 64)
+	rate, err := strconv.ParseFloat(found[1], 64)
+	return result{rate: rate}, err
 }

@@ -2,12 +2,14 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"fmt"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -89,6 +91,34 @@ func (s *server) resident() (megabytes float64, processes int, err error) {
 		}
 	}
 	return megabytes, processes, err
+}
+
+// cpu returns the time that the server and its workers have run for, or 0 where /proc does not say.
+func (s *server) cpu() (total time.Duration) {
+	const tick = 10 * time.Millisecond
+	pid := strconv.Itoa(s.cmd.Process.Pid)
+	files, _ := filepath.Glob("/proc/[0-9]*/stat") // the pattern is valid
+	for _, file := range files {
+		text, _ := os.ReadFile(file) // the process may have ended
+		fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
+		if len(fields) > 14 && (fields[1] == pid || file == "/proc/"+pid+"/stat") {
+			for _, field := range fields[11:15] { // user and system time, its own and that of children that have ended
+				ticks, _ := strconv.Atoi(field)
+				total += time.Duration(ticks) * tick
+			}
+		}
+	}
+	return total
+}
+
+// settle waits, for at most two minutes, until the server has finished compacting.
+func (s *server) settle() {
+	for range 120 {
+		before := s.cpu()
+		if time.Sleep(time.Second); s.cpu()-before < 100*time.Millisecond {
+			return
+		}
+	}
 }
 
 // serveBare is the baseline: net/http answering every request with 1 KB.

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/sprocketdb/sprocket/internal/client"
 	"github.com/sprocketdb/sprocket/internal/value"
@@ -70,8 +69,7 @@ func inPartitionOf(n int, more ...string) client.Headers {
 // bank is a server that holds accounts.
 type bank struct {
 	*server
-	size   int
-	filled time.Duration // how long the import took
+	size int
 }
 
 func (b bank) fill() error {
