@@ -3,6 +3,7 @@ package pebblestore
 import (
 	"container/list"
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,20 +32,23 @@ type backend struct {
 	db       *pebble.DB
 	health   *health
 	inMemory bool
+	rows     *rows
 
 	// numbered is the mark of the last commit. It rises before the commit is
 	// applied, so a value read after taking a snapshot covers all that it shows.
 	numbered atomic.Uint64
+	// applied follows once it is, so a snapshot shows all up to a value read before it.
+	applied atomic.Uint64
 
 	mu       sync.Mutex // the commit lock; it guards the fields below
 	writers  list.List  // the marks of the open snapshots for update, oldest first
 	recent   map[string]optimistic.Mark
 	history  []commitRecord // what recent holds, oldest first
 	counters map[string]int64
-	synced   time.Time // when the last sync began
 
 	syncing sync.Mutex // guards flight
 	flight  chan struct{}
+	synced  time.Time // when the last sync began; only its leader uses it
 	durable atomic.Uint64
 }
 
@@ -54,9 +58,9 @@ type commitRecord struct {
 	keys []string
 }
 
-func newBackend(db *pebble.DB, health *health, inMemory bool) *backend {
+func newBackend(db *pebble.DB, health *health, inMemory bool, rowBudget int64) *backend {
 	return &backend{
-		db: db, health: health, inMemory: inMemory,
+		db: db, health: health, inMemory: inMemory, rows: newRows(rowBudget),
 		recent: map[string]optimistic.Mark{}, counters: map[string]int64{},
 	}
 }
@@ -86,15 +90,18 @@ func (b *backend) Commit(_ context.Context, base optimistic.Snapshot, changes *o
 	if base != nil && (b.writtenAfter(base.Mark(), changes.Written()) || b.writtenAfter(base.Mark(), changes.Checked())) {
 		return nil, 0, storage.ErrConflict
 	}
-	stamps, err := b.fill(batch, changes)
+	mark := optimistic.Mark(b.numbered.Load() + 1)
+	stamps, err := b.fill(batch, changes, mark)
 	if err != nil {
 		clear(b.counters)
+		b.rows.forget(mark)
 		return nil, 0, err
 	}
-	mark := optimistic.Mark(b.numbered.Add(1))
+	b.numbered.Store(uint64(mark))
 	if err := b.db.Apply(batch, pebble.NoSync); err != nil {
 		b.health.fail(err) // AwaitDurable reports it
 	}
+	b.applied.Store(uint64(mark))
 	b.remember(mark, changes.Written())
 	return stamps, mark, nil
 }
@@ -108,7 +115,10 @@ func (b *backend) writtenAfter(mark optimistic.Mark, keys []string) bool {
 	return false
 }
 
-func (b *backend) fill(batch *pebble.Batch, changes *optimistic.Changes) (storage.Stamps, error) {
+func (b *backend) fill(batch *pebble.Batch, changes *optimistic.Changes, mark optimistic.Mark) (storage.Stamps, error) {
+	if len(changes.Dropped()) > 0 {
+		b.rows.forget(mark)
+	}
 	if len(changes.Dropped()) > 0 || len(b.counters) > maxCachedCounters {
 		clear(b.counters)
 	}
@@ -118,7 +128,7 @@ func (b *backend) fill(batch *pebble.Batch, changes *optimistic.Changes) (storag
 		}
 	}
 	return changes.Settle(b.advance, func(key, value []byte) error {
-		if value == nil {
+		if b.rows.write(key, value, mark); value == nil {
 			return batch.Delete(key, nil)
 		}
 		return batch.Set(key, value, nil)
@@ -186,6 +196,10 @@ func (b *backend) AwaitDurable(mark optimistic.Mark) error {
 }
 
 func (b *backend) sync() {
+	for seen := uint64(0); seen != b.numbered.Load() && time.Since(b.synced) < syncInterval; {
+		seen = b.numbered.Load()
+		runtime.Gosched() // requests that are ready to run get to join this sync
+	}
 	b.mu.Lock()
 	if rest := syncInterval - time.Since(b.synced); rest > 0 && b.writers.Len() >= syncCompany {
 		b.mu.Unlock()

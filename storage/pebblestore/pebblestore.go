@@ -26,6 +26,8 @@ import (
 const (
 	defaultCacheSize = 256 << 20
 	memTableSize     = 32 << 20
+	// rowShare says which part of the cache holds single keys, and not blocks.
+	rowShare = 8
 )
 
 // Options configure Open. The zero value of each field is a working default.
@@ -35,7 +37,7 @@ type Options struct {
 	Dir string
 	// FS replaces the operating system's files.
 	FS vfs.FS
-	// CacheSize bounds the memory for cached blocks and recent writes. The default is 256 MiB.
+	// CacheSize bounds the memory for cached data and recent writes. The default is 256 MiB.
 	CacheSize int64
 	// RetryFor is how long Update retries conflicts. The default is 30 seconds.
 	RetryFor time.Duration
@@ -65,10 +67,11 @@ func openBackend(o Options) (*backend, error) {
 		o.FS = vfs.Default
 	}
 	health := &health{log: cmp.Or(o.Logger, slog.Default())}
+	cacheSize := cmp.Or(o.CacheSize, defaultCacheSize)
 	options := &pebble.Options{
 		FS:                    guardedFS{o.FS, health},
 		Logger:                health,
-		CacheSize:             cmp.Or(o.CacheSize, defaultCacheSize),
+		CacheSize:             cacheSize - cacheSize/rowShare,
 		MemTableSize:          memTableSize,
 		DisableWAL:            inMemory,
 		FormatMajorVersion:    pebble.FormatTableFormatV6,
@@ -88,5 +91,5 @@ func openBackend(o Options) (*backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newBackend(db, health, inMemory), nil
+	return newBackend(db, health, inMemory, cacheSize/rowShare), nil
 }

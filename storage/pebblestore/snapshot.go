@@ -19,7 +19,8 @@ type snapshot struct {
 	ctx     context.Context
 	backend *backend
 	view    *pebble.Snapshot
-	mark    optimistic.Mark
+	shown   optimistic.Mark // it shows this commit, and all before
+	mark    optimistic.Mark // and none after this one
 	writer  *list.Element
 }
 
@@ -33,6 +34,7 @@ func (b *backend) Snapshot(ctx context.Context, forUpdate bool) (optimistic.Snap
 		defer b.mu.Unlock()
 		s.writer = b.writers.PushBack(s)
 	}
+	s.shown = optimistic.Mark(b.applied.Load())
 	s.view = b.db.NewSnapshot()
 	s.mark = optimistic.Mark(b.numbered.Load())
 	return s, nil
@@ -60,12 +62,22 @@ func get(from pebble.Reader, key []byte) ([]byte, error) {
 	return append([]byte{}, value...), closer.Close()
 }
 
-func (s *snapshot) Get(key []byte) ([]byte, error) { return get(s.view, key) }
+func (s *snapshot) Get(key []byte) ([]byte, error) {
+	value, known := s.backend.rows.get(key, s.shown)
+	if known {
+		return value, nil
+	}
+	value, err := get(s.view, key)
+	if err == nil {
+		s.backend.rows.offer(key, value, s.shown)
+	}
+	return value, err
+}
 
 func (s *snapshot) GetMany(keys ...[]byte) (values [][]byte, err error) {
 	values = make([][]byte, len(keys))
 	for i, key := range keys {
-		if values[i], err = get(s.view, key); err != nil {
+		if values[i], err = s.Get(key); err != nil {
 			return nil, err
 		}
 	}

@@ -1,0 +1,122 @@
+package pebblestore
+
+import (
+	"bytes"
+	"hash/maphash"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sprocketdb/sprocket/storage/internal/optimistic"
+)
+
+const (
+	// bytesPerSlot is how much of the budget each slot stands for.
+	bytesPerSlot = 256
+	maxSlots     = 1 << 20
+	// maxRowSize keeps one value from pushing out many.
+	maxRowSize = 16 << 10
+	// rowOverhead is what a row takes beside its key and value.
+	rowOverhead = 64
+)
+
+// rows caches the latest values of keys that have been read, or their absence. A lookup
+// in Pebble visits the memtables and every level, and each request makes several.
+//
+// A key has one slot, which it shares with others. A commit stamps the slots of its keys
+// before Pebble shows it. So a slot whose stamp a snapshot has certainly seen holds
+// what that snapshot would read, and may be filled from it. Any other slot is passed by.
+type rows struct {
+	seed  maphash.Seed
+	slots []slot
+	room  atomic.Int64
+	hand  atomic.Uint64 // where eviction goes on
+}
+
+type slot struct {
+	mu      sync.Mutex
+	written optimistic.Mark
+	row     *row
+}
+
+type row struct{ key, value []byte }
+
+func newRows(budget int64) *rows {
+	r := &rows{seed: maphash.MakeSeed(), slots: make([]slot, min(budget/bytesPerSlot+1, maxSlots))}
+	r.room.Store(budget)
+	return r
+}
+
+// lock returns a key's slot, for the caller to unlock.
+func (r *rows) lock(key []byte) *slot {
+	s := &r.slots[maphash.Bytes(r.seed, key)%uint64(len(r.slots))]
+	s.mu.Lock()
+	return s
+}
+
+func (s *slot) holds(key []byte) bool { return s.row != nil && bytes.Equal(s.row.key, key) }
+
+func (r *row) size() int64 {
+	if r == nil {
+		return 0
+	}
+	return int64(len(r.key) + len(r.value) + rowOverhead)
+}
+
+func (r *rows) set(s *slot, to *row) {
+	if to.size() > maxRowSize {
+		to = nil
+	}
+	r.room.Add(s.row.size() - to.size())
+	s.row = to
+}
+
+// get looks a key up for a snapshot that shows every commit up to seen.
+func (r *rows) get(key []byte, seen optimistic.Mark) (value []byte, known bool) {
+	s := r.lock(key)
+	defer s.mu.Unlock()
+	if s.written > seen || !s.holds(key) {
+		return nil, false
+	}
+	return s.row.value, true
+}
+
+// offer keeps a value that such a snapshot has read, if it is still the latest.
+func (r *rows) offer(key, value []byte, seen optimistic.Mark) {
+	s := r.lock(key)
+	if s.written <= seen {
+		r.set(s, &row{bytes.Clone(key), value})
+	}
+	s.mu.Unlock()
+	r.evict()
+}
+
+// write notes a key of the commit that is about to be applied.
+func (r *rows) write(key, value []byte, mark optimistic.Mark) {
+	s := r.lock(key)
+	if s.written = mark; s.holds(key) {
+		r.set(s, &row{s.row.key, bytes.Clone(value)})
+	}
+	s.mu.Unlock()
+	r.evict()
+}
+
+// forget is write for any number of keys.
+func (r *rows) forget(mark optimistic.Mark) {
+	for i := range r.slots {
+		s := &r.slots[i]
+		s.mu.Lock()
+		if s.written = mark; s.row != nil {
+			r.set(s, nil)
+		}
+		s.mu.Unlock()
+	}
+}
+
+func (r *rows) evict() {
+	for r.room.Load() < 0 {
+		s := &r.slots[r.hand.Add(1)%uint64(len(r.slots))]
+		s.mu.Lock()
+		r.set(s, nil)
+		s.mu.Unlock()
+	}
+}
