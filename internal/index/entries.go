@@ -100,9 +100,10 @@ func (p *Policy) collect(document value.Value, members []value.Member) [][]byte 
 // Either may be undefined. If the old version's entries may never have been written,
 // set all, and each of the new version's is added.
 func (p *Policy) Diff(old, updated value.Value, all bool, change func(entry []byte, was, is bool)) {
-	oldMembers, newMembers := membersOf(old), membersOf(updated)
-	if !all {
-		oldMembers, newMembers = withoutShared(oldMembers, newMembers)
+	oldMembers, newMembers := value.Differences(old, updated)
+	if all {
+		oldMembers, _ = value.Differences(old, value.Value{})
+		newMembers, _ = value.Differences(updated, value.Value{})
 	}
 	before, after := p.collect(old, oldMembers), p.collect(updated, newMembers)
 	for _, entry := range before {
@@ -115,27 +116,4 @@ func (p *Policy) Diff(old, updated value.Value, all bool, change func(entry []by
 			change(entry, had, true)
 		}
 	}
-}
-
-func membersOf(document value.Value) []value.Member {
-	if !document.Defined() {
-		return nil
-	}
-	members := make([]value.Member, 0, 32)
-	for name, member := range document.Members() {
-		members = append(members, value.Member{Name: name, Value: member})
-	}
-	return members
-}
-
-// withoutShared drops the properties that are the same, and in the same place, in both lists.
-func withoutShared(a, b []value.Member) (restOfA, restOfB []value.Member) {
-	restOfA, restOfB = a[:0], b[:0]
-	both := min(len(a), len(b))
-	for i := range both {
-		if a[i].Name != b[i].Name || !value.Identical(a[i].Value, b[i].Value) {
-			restOfA, restOfB = append(restOfA, a[i]), append(restOfB, b[i])
-		}
-	}
-	return append(restOfA, a[both:]...), append(restOfB, b[both:]...)
 }

@@ -156,11 +156,7 @@ func findMember(text, name string) Value {
 // AppendMembers writes an object's properties as canonical text, separated by
 // commas and without the braces, leaving out those that omit names.
 func (v Value) AppendMembers(dst []byte, omit func(name string) bool) []byte {
-	text := v.text
-	if text == "" {
-		text = string(v.JSON())
-	}
-	start := len(dst)
+	text, start := v.objectText(), len(dst)
 	for at := 1; at < len(text)-1; {
 		quoted, _, next := memberAt(text, at)
 		if !omit(unquote(quoted)) {
@@ -172,4 +168,39 @@ func (v Value) AppendMembers(dst []byte, omit func(name string) bool) []byte {
 		at = next
 	}
 	return dst
+}
+
+// Differences returns the properties of two objects, but for those that are the same, and
+// in the same place, in both. Undefined has none.
+func Differences(a, b Value) (ofA, ofB []Member) {
+	textA, textB := a.objectText(), b.objectText()
+	take := func(list []Member, text string, at int) ([]Member, int) {
+		if at >= len(text)-1 {
+			return list, at
+		}
+		quoted, member, next := memberAt(text, at)
+		if list == nil {
+			list = make([]Member, 0, min(len(text)/32+1, 8))
+		}
+		return append(list, Member{unquote(quoted), fromText(member)}), next
+	}
+	for atA, atB := 1, 1; atA < len(textA)-1 || atB < len(textB)-1; {
+		if atA < len(textA)-1 && atB < len(textB)-1 {
+			_, _, next := memberAt(textA, atA)
+			if strings.HasPrefix(textB[atB:], textA[atA:next]) { // with the comma or brace that ends it
+				atA, atB = next, atB+next-atA
+				continue
+			}
+		}
+		ofA, atA = take(ofA, textA, atA)
+		ofB, atB = take(ofB, textB, atB)
+	}
+	return ofA, ofB
+}
+
+func (v Value) objectText() string {
+	if v.text == "" {
+		return string(v.JSON())
+	}
+	return v.text
 }

@@ -18,11 +18,6 @@ func Equal(a, b Value) bool {
 	return Compare(a, b) == 0
 }
 
-// Identical is a quick Equal that may miss: true means equal, and false nothing.
-func Identical(a, b Value) bool {
-	return a.kind == b.kind && a.exact == b.exact && a.bits == b.bits && a.text == b.text && (a.kind < Array || a.text != "")
-}
-
 // Compare ranks all values: by kind, then by content. Strings compare by code
 // point, and NaN is the least number. It agrees with the order of AppendKey.
 func Compare(a, b Value) int {
