@@ -15,7 +15,7 @@ const (
 	perPartition = 100
 	opening      = 1000 // every account's first balance
 	// mostCalls bounds the requests that are built for one workload.
-	mostCalls = 20000
+	mostCalls = 500_000
 )
 
 var procedures = map[string]string{
@@ -100,7 +100,7 @@ func (b bank) fill() error {
 
 // calls builds requests about accounts that are picked at random.
 func (b bank) calls(build func(account int, random *rand.Rand) call) []call {
-	random, calls := rand.New(rand.NewPCG(1, 1)), make([]call, mostCalls)
+	random, calls := rand.New(rand.NewPCG(1, 1)), make([]call, min(2*b.size, mostCalls))
 	for i := range calls {
 		calls[i] = build(random.IntN(b.size), random)
 	}

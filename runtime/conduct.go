@@ -22,12 +22,14 @@ type conduct struct {
 	mu      sync.Mutex // makes changes to a count atomic
 	strikes *lru.Cache[string, int]
 	warned  *lru.Cache[[2]string, bool]
+	habits  *lru.Cache[string, *habit]
 }
 
 func newConduct(log *slog.Logger) *conduct {
 	c := &conduct{log: log}
 	c.strikes, _ = lru.New[string, int](maxRecords) // the sizes are valid
 	c.warned, _ = lru.New[[2]string, bool](maxRecords / 16)
+	c.habits, _ = lru.New[string, *habit](maxRecords / 16)
 	return c
 }
 

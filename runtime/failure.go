@@ -70,6 +70,8 @@ func (s *Session) verdict(cause error) (blame string, failure error) {
 	switch {
 	case s.ctx.Err() != nil:
 		return "", s.ctx.Err()
+	case s.forecast.presuming && code != wire.ExitMemory && code != wire.ExitTime:
+		return "", ErrPresumed
 	case code == wire.ExitMemory || crashed && refusedMemory.MatchString(stderr):
 		return "memory limit", scriptError(http.StatusBadRequest,
 			fmt.Sprintf("The script was stopped because it exceeded its memory limit of %d MiB.", config.Memory>>20))

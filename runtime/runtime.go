@@ -53,4 +53,6 @@ type Host interface {
 	// Do returns an error only if the transaction cannot go on. A failure that the
 	// script may handle is a Result.
 	Do(ctx context.Context, op *wire.Op) (wire.Result, error)
+	// Peek returns the document of an id, or nil. It is not one of the script's operations.
+	Peek(id string) []byte
 }

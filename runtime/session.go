@@ -28,6 +28,7 @@ type Session struct {
 	udfTime   time.Duration // used by UDFs so far
 	functions map[*catalog.Script]bool
 	log       []byte
+	forecast  forecast // of the running task
 
 	failure error // why the worker is gone
 	blame   string
@@ -123,8 +124,9 @@ func (s *Session) Run(script *catalog.Script, call Call, host Host) (body []byte
 			task.Role = wire.PreTrigger
 		}
 	}
+	s.forecast = s.pool.conduct.habitOf(script).prepare(task, host)
 	done, err := s.perform(script, task, host)
-	if err != nil {
+	if err = s.forecast.conclude(err); err != nil {
 		return nil, false, err
 	}
 	for _, warning := range done.Warnings {
@@ -223,7 +225,7 @@ func (s *Session) converse(ctx context.Context, script *catalog.Script, task *wi
 			err = w.conn.Send(results)
 		case *wire.Done:
 			if w.spent = w.spent || m.Heavy; !m.Missing || task.Source != "" {
-				return m, nil
+				return m, s.settle(ctx, script, host, m.Presumed)
 			}
 			task.Source = script.Source
 			err = w.conn.Send(task)
@@ -231,6 +233,17 @@ func (s *Session) converse(ctx context.Context, script *catalog.Script, task *wi
 			err = wire.ErrMalformed
 		}
 	}
+}
+
+// settle runs the operations that a script which has ended took for granted.
+func (s *Session) settle(ctx context.Context, script *catalog.Script, host Host, ops []wire.Op) (err error) {
+	if len(ops) > 0 {
+		_, err = s.serve(ctx, host, ops)
+	}
+	if err != nil && ctx.Err() != nil {
+		return s.autopsy(script, err)
+	}
+	return err
 }
 
 // serve runs operations in order until their results fill a frame.
@@ -247,6 +260,10 @@ func (s *Session) serve(ctx context.Context, host Host, ops []wire.Op) (*wire.Re
 		if err = cmp.Or(s.failure, err, ctx.Err()); err != nil {
 			return nil, err
 		}
+		if op.Presumed && result.Status >= http.StatusBadRequest {
+			return nil, ErrPresumed
+		}
+		s.forecast.note(op, &result)
 		if op.Discard && result.Status < http.StatusBadRequest {
 			result.Body = nil
 		}

@@ -1,7 +1,7 @@
 // Package udf supplies a container's user defined functions to queries.
 //
-// A UDF only computes: it gets copies of its arguments, in a new VM for each row,
-// and cannot reach the collection. Rows go to the worker in batches.
+// A UDF only computes: it gets copies of its arguments, and can reach neither the
+// collection nor what it did for another row. Rows go to the worker in batches.
 //
 // The package's signatures use Sprocket's internal types, so only Sprocket can call it.
 package udf

@@ -61,8 +61,9 @@ type Receipt struct {
 	Charge    Charge             // of the last attempt alone
 }
 
-// errStale ends an attempt that rests on an outdated definition, or on a document that has since expired.
-var errStale = errors.New("the transaction's view is outdated")
+// ErrAgain ends an attempt and starts another. It is for one that rests on an outdated
+// definition, on a document that has since expired, or on a wrong guess.
+var ErrAgain = errors.New("the transaction must start again")
 
 // View runs fn on a snapshot. It may run fn again, if the container's definition has changed.
 func (e *Engine) View(ctx context.Context, target Target, fn func(*Collection) error) (Receipt, error) {
@@ -96,7 +97,7 @@ func (e *Engine) transact(ctx context.Context, target Target, fn func(*Collectio
 			}
 			return c.attempt(fn)
 		})
-		if err = cmp.Or(err, refusal); errors.Is(err, errStale) {
+		if err = cmp.Or(err, refusal); errors.Is(err, ErrAgain) {
 			continue
 		}
 		receipt := Receipt{Container: c.Container, LSN: c.lsn, Charge: c.charge}
@@ -111,7 +112,7 @@ func (e *Engine) transact(ctx context.Context, target Target, fn func(*Collectio
 func (c *Collection) attempt(fn func(*Collection) error) error {
 	err := fn(c)
 	if err == nil && c.renewsTooLate() {
-		return errStale
+		return ErrAgain
 	}
 	return cmp.Or(c.Begin(), err) // even a refusal must rest on the current definition
 }
@@ -159,7 +160,7 @@ func (c *Collection) begin(keys ...[]byte) ([][]byte, error) {
 		return nil, err
 	}
 	if same, err := c.engine.catalog.Confirm(c.reader, c.target.Ref, c.Container, values[0]); !same {
-		return nil, cmp.Or(err, errStale)
+		return nil, cmp.Or(err, ErrAgain)
 	}
 	c.lsn = uint64(storage.Count(values[1]))
 	if c.IndexGeneration > 0 {

@@ -38,10 +38,22 @@ func (h *Host) Run(script *catalog.Script, operation string, request, response [
 		return nil, false, err
 	}
 	h.Collection.Spend(engine.ScriptCharge)
-	return h.Session.Run(script, runtime.Call{
+	body, changed, err = h.Session.Run(script, runtime.Call{
 		Container: h.Collection.Container, Quota: engine.Quota, Logging: h.Logging,
 		Operation: operation, Request: request, Response: response,
 	}, h)
+	if errors.Is(err, runtime.ErrPresumed) {
+		err = engine.ErrAgain
+	}
+	return body, changed, err
+}
+
+// Peek implements runtime.Host. A failure will show when the script reads the document.
+func (h *Host) Peek(id string) []byte {
+	if d, _ := h.Collection.Find(h.Key, engine.Name{ID: id}); d != nil {
+		return d.JSON
+	}
+	return nil
 }
 
 // Do implements runtime.Host.

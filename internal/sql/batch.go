@@ -49,8 +49,15 @@ type batch struct {
 
 // task evaluates a batch step's expression for one row.
 type task struct {
-	x      *env
-	done   bool
+	x    *env
+	step *step
+	done bool
+	on   *coroutine // while it is under way
+}
+
+// coroutine runs one task after another, since growing a new one's stack costs as much as a small UDF.
+type coroutine struct {
+	task   *task
 	resume func() ([]*udfCall, bool)
 	cancel func()
 	yield  func([]*udfCall) bool
@@ -130,32 +137,59 @@ func (r *run) advance(t *task, s *step) []*udfCall {
 	if t.done {
 		return nil
 	}
-	if t.resume == nil {
+	if t.step = s; t.on == nil {
 		if r.tasks >= maxTasks {
-			t.x.slots[s.slot], t.done = t.x.eval(s.eval), true
+			t.evaluate()
 			return nil
 		}
 		r.tasks++
-		t.resume, t.cancel = iter.Pull(func(yield func([]*udfCall) bool) {
-			t.yield = yield
-			t.x.slots[s.slot], t.done = t.x.eval(s.eval), true
-			r.tasks--
-		})
+		t.on = r.coroutine()
+		t.on.task = t
 	}
 	parent := r.current
 	r.current = t
-	calls, _ := t.resume()
-	r.current = parent
+	calls, _ := t.on.resume()
+	if r.current = parent; t.done {
+		r.tasks--
+		r.spare, t.on.task, t.on = append(r.spare, t.on), nil, nil
+	}
 	return calls
+}
+
+func (t *task) evaluate() { t.x.slots[t.step.slot], t.done = t.x.eval(t.step.eval), true }
+
+func (r *run) coroutine() (c *coroutine) {
+	if last := len(r.spare) - 1; last >= 0 {
+		c, r.spare = r.spare[last], r.spare[:last]
+		return c
+	}
+	c = new(coroutine)
+	c.resume, c.cancel = iter.Pull(func(yield func([]*udfCall) bool) {
+		for c.yield = yield; ; {
+			if c.task.evaluate(); !yield(nil) {
+				return
+			}
+		}
+	})
+	return c
+}
+
+// endCoroutines must follow every run.
+func (r *run) endCoroutines() {
+	for _, c := range r.spare {
+		c.cancel()
+	}
+	r.spare = nil
 }
 
 // abandon unwinds a task that has started and is not done.
 func (r *run) abandon(t *task) {
-	if t.cancel != nil {
+	if t.on != nil {
 		parent := r.current
 		r.current = t
-		t.cancel()
+		t.on.cancel()
 		r.current = parent
+		r.tasks--
 	}
 }
 
@@ -166,7 +200,7 @@ func (r *run) ask(calls []*udfCall) error {
 		return nil
 	case r.current == nil:
 		return r.send(calls)
-	case !r.current.yield(calls):
+	case !r.current.on.yield(calls):
 		return errAbandoned
 	}
 	return nil

@@ -32,13 +32,15 @@ type run struct {
 	churn int   // bytes read, built and passed to UDFs; it only grows
 	idle  []*execution
 
-	current *task // the one that is running, if any
-	tasks   int   // started and not finished
+	spare   []*coroutine // between tasks
+	current *task        // the one that is running, if any
+	tasks   int          // started and not finished
 }
 
 // Run returns one page of the result.
 func (q *Query) Run(ctx context.Context, req Request) (Page, error) {
 	r := q.newRun(ctx, req)
+	defer r.endCoroutines()
 	from, err := parseToken(req.Continuation, q.tokenKind())
 	if err != nil {
 		return Page{}, err

@@ -4,6 +4,12 @@
 // answers with any number of Log and Ops frames, each Ops met by Results, and
 // ends with Done. While it owes Results, the server may send a Task for a UDF,
 // which the worker answers first. Documents travel as JSON text.
+//
+// A round trip costs more than most operations. So a Task may bring documents that
+// the script is likely to read, and let the worker presume that a write succeeds if
+// nobody reads its result. The worker answers such operations itself, and sends them
+// with its next frame. The server runs them all the same, and if one fails, it throws
+// the execution away and starts another that presumes nothing.
 package wire
 
 import "time"
@@ -13,6 +19,8 @@ const (
 	ExitCrash  = 2
 	ExitMemory = 3
 	ExitTime   = 4
+	// ExitPresumed means that the script ran away after a presumption, which may be to blame.
+	ExitPresumed = 5
 )
 
 // Limits that both sides keep to.
@@ -86,7 +94,21 @@ type Task struct {
 	Request         []byte // a procedure's arguments, or a trigger's request body
 	Response        []byte // a post-trigger's response body
 
+	Ahead   []Document // as they are before the script's first write
+	Presume bool       // that writes succeed
+
 	Rows [][]byte // for a Function: each call's arguments, as an array
+}
+
+// Document is one that the server has read ahead.
+type Document struct {
+	ID   string
+	JSON []byte
+}
+
+func (m *Document) code(c *codec) {
+	c.text(&m.ID)
+	c.bytes(&m.JSON)
 }
 
 func (*Task) tag() byte { return 'T' }
@@ -97,10 +119,11 @@ func (m *Task) code(c *codec) {
 	c.text(&m.Source)
 	number(c, &m.Budget)
 	number(c, &m.MaxOperations)
-	c.flags(&m.Strict, &m.Logging)
+	c.flags(&m.Strict, &m.Logging, &m.Presume)
 	c.text(&m.SelfLink, &m.AltLink, &m.Quota, &m.Operation)
 	c.bytes(&m.Request)
 	c.bytes(&m.Response)
+	list(c, &m.Ahead, (*Document).code)
 	list(c, &m.Rows, func(row *[]byte, c *codec) { c.bytes(row) })
 }
 
@@ -137,11 +160,18 @@ type Op struct {
 	PageSize     int // -1 leaves it to the server
 	GenerateID   bool
 	Discard      bool // nobody will read the body of a successful result
+	Presumed     bool // the script has been told that it succeeded
 }
+
+// Writes reports whether the operation changes anything.
+func (m *Op) Writes() bool { return m.Verb >= Create && m.Verb <= Delete }
+
+// ReadsByID reports whether the operation's result is simply the document of an id.
+func (m *Op) ReadsByID() bool { return m.Verb == Read && !m.Attachments && !m.ByRID && m.ETag == "" }
 
 func (m *Op) code(c *codec) {
 	number(c, &m.Verb)
-	c.flags(&m.Attachments, &m.ByRID, &m.GenerateID, &m.Discard)
+	c.flags(&m.Attachments, &m.ByRID, &m.GenerateID, &m.Discard, &m.Presumed)
 	c.text(&m.Document, &m.Attachment, &m.ETag, &m.Continuation, &m.IndexAction)
 	c.bytes(&m.Body)
 	number(c, &m.PageSize)
@@ -202,6 +232,7 @@ func (m *Outcome) code(c *codec) {
 type Done struct {
 	Outcome
 	Rows     []Outcome // for the first one or more of a Function's rows
+	Presumed []Op      // that the server has yet to run
 	Warnings []string
 	Missing  bool // nothing ran: send the Task again, with its Source
 	Heavy    bool // the worker holds much memory, and should be replaced
@@ -212,6 +243,7 @@ func (*Done) tag() byte { return 'D' }
 func (m *Done) code(c *codec) {
 	m.Outcome.code(c)
 	list(c, &m.Rows, (*Outcome).code)
+	list(c, &m.Presumed, (*Op).code)
 	list(c, &m.Warnings, func(warning *string, c *codec) { c.text(warning) })
 	c.flags(&m.Missing, &m.Heavy)
 }

@@ -139,7 +139,7 @@ func (e *execution) readPage(q queued) wire.Result {
 	})
 	scan := wire.Op{Verb: wire.Scan, Continuation: start.id, PageSize: min(max(p.limit+1, leastScan), mostScan)}
 	for {
-		batch := e.server.Exchange([]wire.Op{scan})[0]
+		batch := e.exchange([]wire.Op{scan})[0]
 		if batch.Status != http.StatusOK {
 			panic(e.operationError(batch))
 		}

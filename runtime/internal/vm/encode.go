@@ -1,10 +1,12 @@
 package vm
 
 import (
+	"bytes"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/dop251/goja"
@@ -21,13 +23,23 @@ var (
 	arrayType  = reflect.TypeFor[[]any]()
 )
 
+const scratchSize = 16 << 10
+
+// scratch spares the usual document from growing step by step.
+var scratch = sync.Pool{New: func() any { return new([scratchSize]byte) }}
+
 // encode is JSON.stringify, beyond the script's power to replace. It returns nothing
 // for a value that JSON cannot hold. It writes plain data itself, many times quicker
 // than the built-in, and leaves everything else to that.
 func (r *realm) encode(v goja.Value) []byte {
-	text := r.appendValue(make([]byte, 0, 256), "", v, 0)
-	if len(text) == 0 {
+	room := scratch.Get().(*[scratchSize]byte)
+	defer scratch.Put(room)
+	text := r.appendValue(room[:0], "", v, 0)
+	switch {
+	case len(text) == 0:
 		return nil
+	case cap(text) == scratchSize:
+		return bytes.Clone(text)
 	}
 	return text
 }

@@ -28,6 +28,7 @@ type execution struct {
 	plainCallbacks bool
 
 	queue      []queued
+	presumed   []wire.Op // answered here, and not yet sent
 	accepted   int
 	written    int
 	refuseFrom time.Time
@@ -72,7 +73,7 @@ func execute(p *program, task *wire.Task, server Server) *wire.Done {
 	if !outcome.Failed && changed {
 		outcome.Body, outcome.HasBody = body, true
 	}
-	return &wire.Done{Outcome: outcome, Warnings: e.warnings}
+	return &wire.Done{Outcome: outcome, Presumed: e.presumed, Warnings: e.warnings}
 }
 
 // accept queues an operation, unless a budget is nearly used. The first is always accepted.
@@ -96,12 +97,16 @@ func (e *execution) drain() {
 			e.runChain(e.pop())
 			continue
 		}
+		if result, known := e.presume(e.queue[0].op); known {
+			e.deliver(e.pop(), result)
+			continue
+		}
 		var ops []wire.Op
 		for size := 0; len(ops) < min(len(e.queue), maxBatchOps) && size < wire.MaxBatchBytes && e.queue[len(ops)].steps == nil; {
 			ops = append(ops, e.queue[len(ops)].op)
 			size += len(ops[len(ops)-1].Body)
 		}
-		for _, result := range e.server.Exchange(ops) {
+		for _, result := range e.exchange(ops) {
 			if e.stopped == nil {
 				e.deliver(e.pop(), result)
 			}
@@ -164,7 +169,7 @@ func (e *execution) info(result wire.Result) goja.Value {
 }
 
 func (e *execution) usage() goja.Value {
-	return e.rt.ToValue(string(e.server.Exchange([]wire.Op{{Verb: wire.Usage}})[0].Body))
+	return e.rt.ToValue(string(e.exchange([]wire.Op{{Verb: wire.Usage}})[0].Body))
 }
 
 func (e *execution) trackRejection(promise *goja.Promise, event goja.PromiseRejectionOperation) {

@@ -13,33 +13,53 @@ const MaxArguments = 65535
 
 var functionGlobals = []string{"Error", "ErrorCodes", "console", "getContext"}
 
-// callFunction runs a UDF on rows until the results fill a frame. Each row has a
-// VM of its own, so that no result depends on how rows are batched.
+// callFunction runs a UDF on rows until the results fill a frame. No row can see
+// what another did, so that no result depends on how rows are batched.
 func callFunction(p *program, rows [][]byte) *wire.Done {
 	done := &wire.Done{Rows: make([]wire.Outcome, 0, len(rows))}
+	var f *function
 	for size := 0; len(done.Rows) < len(rows) && size < wire.MaxBatchBytes; {
-		outcome := callOnce(p, rows[len(done.Rows)])
+		if f == nil {
+			f = newFunction(p)
+		}
+		outcome := f.call(p, rows[len(done.Rows)])
+		if outcome.Failed || !p.traceless {
+			f = nil
+		}
 		done.Rows = append(done.Rows, outcome)
 		size += len(outcome.Body) + len(outcome.Exception) + len(outcome.Stack)
 	}
 	return done
 }
 
-func callOnce(p *program, row []byte) wire.Outcome {
-	var r *realm
-	r = newRealm(p, functionGlobals, func(name string) goja.Value {
+// function is a UDF in a VM.
+type function struct {
+	*realm
+	main goja.Callable // from its first call on
+}
+
+func newFunction(p *program) *function {
+	f := &function{}
+	f.realm = newRealm(p, functionGlobals, func(name string) goja.Value {
 		if name == "console" {
-			return r.console(nil)
+			return f.console(nil)
 		}
-		return r.named(name, func(goja.FunctionCall) goja.Value {
-			panic(r.misuse("A user defined function has no context: it can only compute."))
+		return f.named(name, func(goja.FunctionCall) goja.Value {
+			panic(f.misuse("A user defined function has no context: it can only compute."))
 		})
 	})
+	return f
+}
+
+func (f *function) call(p *program, row []byte) wire.Outcome {
 	var result []byte
-	outcome := r.attempt(func() {
-		args := r.decodeArguments(row)
-		if result = r.encode(call(r.entry(p), args...)); len(result) > wire.MaxResponseSize {
-			panic(r.newError(http.StatusRequestEntityTooLarge, "The function's result is larger than %d bytes.", wire.MaxResponseSize))
+	outcome := f.attempt(func() {
+		args := f.decodeArguments(row)
+		if f.main == nil {
+			f.main = f.entry(p)
+		}
+		if result = f.encode(call(f.main, args...)); len(result) > wire.MaxResponseSize {
+			panic(f.newError(http.StatusRequestEntityTooLarge, "The function's result is larger than %d bytes.", wire.MaxResponseSize))
 		}
 	})
 	if !outcome.Failed {

@@ -94,13 +94,16 @@ func (r *realm) entry(p *program) goja.Callable {
 		_, err := r.rt.RunProgram(shim)
 		must(err)
 	}
-	wrapper, err := r.rt.RunProgram(p.code)
+	made, err := r.rt.RunProgram(p.code)
 	must(err)
-	holder := r.rt.CreateObject(nil)
-	if define, ok := goja.AssertFunction(wrapper); ok {
-		call(define, holder)
+	if !p.unwrapped {
+		holder := r.rt.CreateObject(nil)
+		if define, ok := goja.AssertFunction(made); ok {
+			call(define, holder)
+		}
+		made = holder.Get("main")
 	}
-	main, ok := goja.AssertFunction(holder.Get("main"))
+	main, ok := goja.AssertFunction(made)
 	if !ok {
 		panic(r.rt.NewTypeError("The body of a script must be a function."))
 	}

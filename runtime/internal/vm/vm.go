@@ -1,7 +1,7 @@
 // Package vm runs Cosmos DB's server-side JavaScript on goja.
 //
-// Every execution, and every row of a UDF, gets a new VM, so nothing but compiled
-// programs outlives it. The package sets no limit on time or memory, because goja
+// Every execution gets a new VM, so nothing but compiled programs outlives it. So does
+// every row of a UDF, unless the function could not tell. The package sets no limit on time or memory, because goja
 // cannot keep one: it must run in a process that can be ended.
 //
 // Inside the package, a JavaScript exception travels as a Go panic, as it does in
@@ -25,6 +25,8 @@ type Server interface {
 	// Exchange runs the first one or more of ops, and returns their results. It may
 	// call Machine.Run meanwhile.
 	Exchange(ops []wire.Op) []wire.Result
+	// Presume hears that the script goes on as if a write had succeeded, until the next Exchange.
+	Presume()
 	Log(text string)
 }
 
@@ -54,6 +56,8 @@ type program struct {
 	shims       []*goja.Program
 	failure     wire.Outcome // if it does not compile
 	weight      int
+	unwrapped   bool // it is its one function, which saves each VM the making and calling of another
+	traceless   bool // as a UDF, its rows can share a VM
 	inquisitive bool // it matches inquiry
 	prying      bool // it matches prying
 }
@@ -92,6 +96,10 @@ func compile(source string) *program {
 	tree, err := parse(source)
 	if err == nil {
 		hoisted := hoist(tree)
+		if lone, ok := firstExpression(tree).(*ast.FunctionLiteral); ok && !hoisted && len(tree.Body) == 1 && len(wrapped(tree)) == 1 {
+			tree.Body, p.unwrapped = []ast.Statement{&ast.ExpressionStatement{Expression: lone}}, true
+			p.traceless = traceless(lone)
+		}
 		if p.code, err = goja.CompileAST(tree, false); err != nil && hoisted { // a let or const has the name too
 			tree, _ = parse(source)
 			p.code, err = goja.CompileAST(tree, false)
@@ -101,6 +109,7 @@ func compile(source string) *program {
 		p.code, p.failure = nil, compileFailure(source, err)
 	}
 	p.shims = shimsFor(source)
+	p.traceless = p.traceless && len(p.shims) == 0
 	return p
 }
 
@@ -119,14 +128,22 @@ func parse(source string) (*ast.Program, error) {
 	return tree, nil
 }
 
-// firstExpression returns what the opening assigns, or nil if the body has bent it out of shape.
-func firstExpression(tree *ast.Program) ast.Expression {
+// wrapped returns the statements inside the opening and closing, or nil if the body has bent those out of shape.
+func wrapped(tree *ast.Program) []ast.Statement {
 	if statement, ok := tree.Body[0].(*ast.ExpressionStatement); ok {
 		if wrapper, ok := statement.Expression.(*ast.FunctionLiteral); ok {
-			if first, ok := wrapper.Body.List[0].(*ast.ExpressionStatement); ok {
-				if assignment, ok := first.Expression.(*ast.AssignExpression); ok {
-					return assignment.Right
-				}
+			return wrapper.Body.List
+		}
+	}
+	return nil
+}
+
+// firstExpression returns what the opening assigns, or nil.
+func firstExpression(tree *ast.Program) ast.Expression {
+	if list := wrapped(tree); len(list) > 0 {
+		if first, ok := list[0].(*ast.ExpressionStatement); ok {
+			if assignment, ok := first.Expression.(*ast.AssignExpression); ok {
+				return assignment.Right
 			}
 		}
 	}

@@ -10,7 +10,11 @@ import (
 	"github.com/sprocketdb/sprocket/internal/wire"
 )
 
-const tick = 5 * time.Millisecond
+const (
+	tick = 5 * time.Millisecond
+	// maxDoubt is how long a script may run on a presumption.
+	maxDoubt = 100 * time.Millisecond
+)
 
 // watchdog ends the process when a task passes its limits. It does not interrupt
 // the VM, which much of goja ignores: a new worker costs far less than the time
@@ -19,6 +23,7 @@ type watchdog struct {
 	quota    uint64
 	epoch    time.Time
 	deadline atomic.Int64 // since epoch; 0 between tasks
+	doubted  atomic.Int64 // when the script came to rest on a presumption, or 0
 	wake     chan struct{}
 	gauge    gauge
 }
@@ -37,10 +42,13 @@ func (w *watchdog) start(budget time.Duration) {
 	}
 }
 
+func (w *watchdog) doubt() { w.doubted.CompareAndSwap(0, int64(time.Since(w.epoch))) }
+
 // finish checks once more, since a task can be over between two ticks. It reports
 // whether the process is too heavy to keep.
 func (w *watchdog) finish() (heavy bool) {
 	held := w.check(w.gauge, w.deadline.Swap(0))
+	w.doubted.Store(0)
 	return held > w.quota/2
 }
 
@@ -66,10 +74,13 @@ func (w *watchdog) watch(parent int) {
 func (w *watchdog) check(g gauge, deadline int64) (held uint64) {
 	metrics.Read(g)
 	live, held := g[0].Value.Uint64(), g[1].Value.Uint64()-g[2].Value.Uint64()
-	if live > w.quota || held > 2*w.quota {
+	now, doubted := int64(time.Since(w.epoch)), w.doubted.Load()
+	switch heavy, late := live > w.quota || held > 2*w.quota, now > deadline; {
+	case doubted != 0 && (heavy || late || now-doubted > int64(maxDoubt)):
+		os.Exit(wire.ExitPresumed)
+	case heavy:
 		os.Exit(wire.ExitMemory)
-	}
-	if int64(time.Since(w.epoch)) > deadline {
+	case late:
 		os.Exit(wire.ExitTime)
 	}
 	return held

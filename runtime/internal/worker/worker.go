@@ -50,6 +50,7 @@ type worker struct {
 // Exchange implements vm.Server. A UDF in the script's own query runs here, since
 // waiting for a second worker could deadlock the pool.
 func (w *worker) Exchange(ops []wire.Op) []wire.Result {
+	w.watchdog.doubted.Store(0)
 	w.send(&wire.Ops{List: ops})
 	for {
 		switch m := w.receive().(type) {
@@ -62,6 +63,9 @@ func (w *worker) Exchange(ops []wire.Op) []wire.Result {
 		}
 	}
 }
+
+// Presume implements vm.Server.
+func (w *worker) Presume() { w.watchdog.doubt() }
 
 // Log implements vm.Server.
 func (w *worker) Log(text string) { w.send(&wire.Log{Text: text}) }
