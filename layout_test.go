@@ -14,9 +14,13 @@ const module = "github.com/sprocketdb/sprocket"
 
 // layers run from the top down. A package may import its own subpackages and those of lower layers.
 var layers = [][]string{
-	{"cmd", "bench"},
+	{"cmd", "bench", "release"},
+	{"sprockettest"},
 	{".", "internal/demo"},
-	{"internal/cosmos", "internal/kusto", "internal/client"},
+	{"internal/deploy"},
+	{"internal/transfer"},
+	{"internal/cosmos", "internal/kusto", "internal/console", "internal/client", "internal/display"},
+	{"internal/backup", "internal/throughput", "internal/metrics"},
 	{"internal/items", "internal/policy", "internal/doors", "internal/access"},
 	{"sprocs", "triggers"},
 	{"internal/scripthost"},
@@ -24,10 +28,10 @@ var layers = [][]string{
 	{"runtime", "internal/sql"},
 	{"internal/engine"},
 	{"internal/catalog"},
-	{"internal/media", "internal/formats"},
+	{"internal/media", "internal/lease", "internal/formats"},
 	{"internal/kql"},
 	{"storage", "internal/hybridrow", "internal/tlsport", "internal/auth", "internal/geo", "internal/index", "internal/partition", "internal/patch", "internal/wire"},
-	{"internal/fault", "internal/rid", "internal/value"},
+	{"internal/fault", "internal/slow", "internal/rid", "internal/value"},
 }
 
 // forbidden holds imports that the layers alone would allow.

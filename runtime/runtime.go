@@ -14,6 +14,7 @@ package runtime
 
 import (
 	"context"
+	_ "embed"
 	"log/slog"
 	"os"
 	"strconv"
@@ -37,6 +38,11 @@ func init() {
 		select {}
 	}
 }
+
+// Declarations describes the script API in TypeScript.
+//
+//go:embed script-api.d.ts
+var Declarations string
 
 // Config holds the quotas. Every field must be set.
 type Config struct {

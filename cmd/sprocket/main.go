@@ -2,23 +2,70 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/sprocketdb/sprocket/internal/display"
 )
 
+// The exit codes.
+const (
+	exitFailure     = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+// The groups of commands in the help.
+const (
+	serverGroup = "server"
+	clientGroup = "client"
+)
+
+// usageError is a mistake in the command line.
+type usageError struct{ error }
+
+// errReported is a failure that the command has already described.
+var errReported = errors.New("failed")
+
 func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	started := false
 	root := &cobra.Command{
-		Use:               "sprocket",
-		Short:             "A document database that runs Cosmos DB stored procedures, triggers and UDFs",
-		SilenceUsage:      true,
-		SilenceErrors:     true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return flagsFromEnvironment(cmd.Flags()) },
+		Use:           "sprocket",
+		Short:         "A document database that runs Cosmos DB stored procedures, triggers and UDFs",
+		Example:       "  sprocket serve --demo",
+		Version:       versionText(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := errors.Join(flagsFromEnvironment(cmd.Flags()), cmd.ValidateFlagGroups())
+			started = err == nil
+			return err
+		},
 	}
-	root.AddCommand(serveCommand())
-	if err := root.Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "sprocket:", err)
-		os.Exit(1)
+	root.AddGroup(&cobra.Group{ID: serverGroup, Title: "With the data:"}, &cobra.Group{ID: clientGroup, Title: "With a running server:"})
+	root.AddCommand(serveCommand(), versionCommand(), typesCommand())
+	cmd, err := root.ExecuteContextC(ctx)
+	_, misused := errors.AsType[usageError](err)
+	switch {
+	case err == nil:
+	case misused || !started:
+		fmt.Fprintf(os.Stderr, "sprocket: %s (see '%s --help')\n", display.Safe(err.Error()), cmd.CommandPath())
+		os.Exit(exitUsage)
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		fmt.Fprintln(os.Stderr, "sprocket: interrupted")
+		os.Exit(exitInterrupted)
+	case errors.Is(err, errReported):
+		os.Exit(exitFailure)
+	default:
+		fmt.Fprintln(os.Stderr, "sprocket:", display.Safe(err.Error()))
+		os.Exit(exitFailure)
 	}
 }

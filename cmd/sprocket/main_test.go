@@ -246,3 +246,41 @@ func TestAFailedStartGetsOneSentence(t *testing.T) {
 		}
 	}
 }
+
+// outcome is how a command ended.
+type outcome struct {
+	stdout, stderr string
+	code           int
+}
+
+// run runs a command to its end, with some input.
+func run(t *testing.T, env []string, input string, args ...string) outcome {
+	t.Helper()
+	var stdout, stderr strings.Builder
+	cmd := command(t, env, args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		t.Fatal(err)
+	}
+	return outcome{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+// run runs a client command against the server, and fails the test unless it ends with this code.
+func (p *program) run(code int, args ...string) outcome {
+	p.Helper()
+	got := run(p.T, []string{"SPROCKET_ENDPOINT=" + p.endpoint}, "", args...)
+	if got.code != code {
+		p.Errorf("%s ended with %d, want %d: %s%s", args, got.code, code, got.stdout, got.stderr)
+	}
+	return got
+}
+
+// says fails the test unless output holds each of the texts.
+func says(t *testing.T, output string, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if !strings.Contains(output, text) {
+			t.Errorf("the output lacks %q:\n%s", text, output)
+		}
+	}
+}

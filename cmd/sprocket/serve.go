@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,8 +22,9 @@ func serveCommand() *cobra.Command {
 	var withDemo bool
 	var keyFile string
 	cmd := &cobra.Command{
-		Use:   "serve",
-		Short: "Run the server",
+		Use:     "serve",
+		GroupID: serverGroup,
+		Short:   "Run the server",
 		Long: "Run the server until SIGINT or SIGTERM, and then let requests in progress finish.\n" +
 			"Every flag has a variable too: --script-timeout is SPROCKET_SCRIPT_TIMEOUT.",
 		Example: "  sprocket serve --demo\n  SPROCKET_KEY=$(openssl rand -base64 64) sprocket serve --addr :8081 --data /var/lib/sprocket",
@@ -89,8 +87,8 @@ func serve(ctx context.Context, config sprocket.Config, keyFile string, withDemo
 		config.Key, config.SecondaryKey = keys.Primary, keys.Secondary
 		config.ReadOnlyKey, config.SecondaryReadOnlyKey = keys.PrimaryReadOnly, keys.SecondaryReadOnly
 	}
-	running, stopWatching := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	defer stopWatching()
+	running, stop := context.WithCancel(ctx)
+	defer stop()
 	server, err := sprocket.Start(running, config)
 	if err != nil {
 		return err
@@ -108,8 +106,7 @@ func serve(ctx context.Context, config sprocket.Config, keyFile string, withDemo
 		case err = <-server.Failed():
 		}
 	}
-	stopWatching() // a second signal ends the process at once
-	draining, cancel := context.WithTimeout(ctx, 2*config.ScriptTimeout+drainMargin)
+	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*config.ScriptTimeout+drainMargin)
 	defer cancel()
 	return errors.Join(err, server.Shutdown(draining))
 }

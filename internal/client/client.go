@@ -3,13 +3,16 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -20,12 +23,14 @@ import (
 const (
 	protocolVersion = "2020-07-15"
 	idleConnections = 64
+	dialTimeout     = 10 * time.Second
 )
 
 // Client is safe for concurrent use.
 type Client struct {
 	endpoint string
 	key      *auth.Key
+	bearer   string
 	http     *http.Client
 }
 
@@ -35,8 +40,13 @@ func New(endpoint, key string) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the key %w", err)
 	}
-	transport := &http.Transport{MaxIdleConnsPerHost: idleConnections}
-	return &Client{endpoint: strings.TrimSuffix(endpoint, "/"), key: parsed, http: &http.Client{Transport: transport}}, nil
+	if u, err := url.Parse(endpoint); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil {
+		return nil, errors.New("the endpoint must be a URL such as http://127.0.0.1:8081")
+	}
+	return &Client{endpoint: strings.TrimSuffix(endpoint, "/"), key: parsed, bearer: "Bearer " + strings.Join(strings.Fields(key), ""), http: &http.Client{
+		Transport:     &http.Transport{MaxIdleConnsPerHost: idleConnections, DialContext: (&net.Dialer{Timeout: dialTimeout}).DialContext},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}, nil
 }
 
 // Trust makes the client accept this certificate, in PEM, and no other, under any host
@@ -73,14 +83,6 @@ func (r Reply) JSON() value.Value {
 	return body
 }
 
-// Err returns the server's message for a failure, and otherwise nil.
-func (r Reply) Err() error {
-	if r.Status < http.StatusBadRequest {
-		return nil
-	}
-	return fmt.Errorf("status %d: %s", r.Status, r.JSON().Get("message").Str())
-}
-
 // Sign returns the headers that authorize a request now. path is escaped, and starts with a slash.
 func (c *Client) Sign(method, path string) (Headers, error) {
 	link, err := auth.ParseLink(path)
@@ -92,13 +94,42 @@ func (c *Client) Sign(method, path string) (Headers, error) {
 
 // Do sends one request. It returns an error only if there was no reply.
 func (c *Client) Do(ctx context.Context, method, path string, headers Headers, body []byte) (Reply, error) {
-	signed, err := c.Sign(method, path)
+	response, err := c.open(ctx, method, path, headers, body)
 	if err != nil {
 		return Reply{}, err
 	}
+	defer response.Body.Close()
+	return replyOf(response)
+}
+
+func replyOf(response *http.Response) (reply Reply, err error) {
+	reply = Reply{Status: response.StatusCode, Header: response.Header}
+	reply.Body, err = io.ReadAll(response.Body)
+	return reply, err
+}
+
+// Download hands the body of a successful GET to read, as it arrives.
+func (c *Client) Download(ctx context.Context, path string, read func(io.Reader) error) error {
+	response, err := c.open(ctx, http.MethodGet, path, nil, nil)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusOK {
+		return read(response.Body)
+	}
+	reply, err := replyOf(response)
+	return cmp.Or(reply.Err(), err, fmt.Errorf("the server answered with status %d", reply.Status))
+}
+
+func (c *Client) open(ctx context.Context, method, path string, headers Headers, body []byte) (*http.Response, error) {
+	signed, err := c.Sign(method, path)
+	if err != nil {
+		return nil, err
+	}
 	request, err := http.NewRequestWithContext(ctx, method, c.endpoint+path, bytes.NewReader(body))
 	if err != nil {
-		return Reply{}, err
+		return nil, err
 	}
 	for _, set := range []Headers{signed, headers} {
 		for name, content := range set {
@@ -107,11 +138,8 @@ func (c *Client) Do(ctx context.Context, method, path string, headers Headers, b
 	}
 	request.Host = request.Header.Get("Host")
 	response, err := c.http.Do(request)
-	if err != nil {
-		return Reply{}, err
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" && ctx.Err() == nil {
+		err = fmt.Errorf("no server answers at %s (%w); start one with 'sprocket serve', or pass --endpoint", c.endpoint, failure.Err)
 	}
-	defer response.Body.Close()
-	reply := Reply{Status: response.StatusCode, Header: response.Header}
-	reply.Body, err = io.ReadAll(response.Body)
-	return reply, err
+	return response, err
 }
