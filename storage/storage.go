@@ -36,7 +36,7 @@ var (
 	ErrCommitUnknown = errors.New("the outcome of the commit is unknown")
 	// ErrUnavailable means that the store has failed or is closed.
 	ErrUnavailable = errors.New("the store is unavailable")
-	// ErrLocked means that another program has the store open.
+	// ErrLocked means that another program has the store open, or holds its lease.
 	ErrLocked = errors.New("the store is in use")
 	// ErrNewerFormat means that a later release wrote the data.
 	ErrNewerFormat = errors.New("the data was written by a newer version of Sprocket")
@@ -52,10 +52,22 @@ type Store interface {
 	// NextNumber returns a number above zero and above every one that it has
 	// returned for this name, across restarts too. It belongs to no transaction.
 	NextNumber(ctx context.Context, name string) (uint64, error)
+	// Lead runs fn, unless another caller of any program that shares the store is in Lead: then
+	// it returns ErrLocked. fn's context ends if the lease is lost, as it is soon after a
+	// program dies. Two can overlap for a moment, so it saves work and guards no data.
+	Lead(ctx context.Context, fn func(context.Context) error) error
 	// Ping returns nil while the store can serve.
 	Ping(ctx context.Context) error
+	// Figures returns measurements for an operator.
+	Figures() []Figure
 	// Close waits for running transactions and releases the store.
 	Close() error
+}
+
+// Figure is one measurement, named in Prometheus's style. One whose name ends in _total only rises.
+type Figure struct {
+	Name, Help string
+	Value      float64
 }
 
 // Reader reads one snapshot.
@@ -104,6 +116,9 @@ const (
 	StampKey
 	// StampValue says the same of the value's first 8 bytes, and implies nothing.
 	StampValue
+	// Verbatim is for filling a new store from a copy: it allows the store's own keys, and
+	// counters. It implies Derived.
+	Verbatim
 )
 
 // Range selects the keys from Start up to, but not including, End.

@@ -33,6 +33,7 @@ type backend struct {
 	health   *health
 	inMemory bool
 	rows     *rows
+	leader   sync.Mutex
 
 	// numbered is the mark of the last commit. It rises before the commit is
 	// applied, so a value read after taking a snapshot covers all that it shows.
@@ -50,6 +51,7 @@ type backend struct {
 	flight  chan struct{}
 	synced  time.Time // when the last sync began; only its leader uses it
 	durable atomic.Uint64
+	syncs   atomic.Uint64
 }
 
 // commitRecord is kept for as long as an older snapshot may still commit.
@@ -63,6 +65,15 @@ func newBackend(db *pebble.DB, health *health, inMemory bool, rowBudget int64) *
 		db: db, health: health, inMemory: inMemory, rows: newRows(rowBudget),
 		recent: map[string]optimistic.Mark{}, counters: map[string]int64{},
 	}
+}
+
+// Lead needs no lease, since the folder's lock keeps other programs out.
+func (b *backend) Lead(ctx context.Context, fn func(context.Context) error) error {
+	if !b.leader.TryLock() {
+		return storage.ErrLocked
+	}
+	defer b.leader.Unlock()
+	return fn(ctx)
 }
 
 func (b *backend) Ping(context.Context) error { return b.health.err() }
@@ -212,6 +223,7 @@ func (b *backend) sync() {
 	if applied == b.durable.Load() {
 		return
 	}
+	b.syncs.Add(1)
 	if err := b.db.LogData(nil, pebble.Sync); err != nil {
 		b.health.fail(err)
 	}

@@ -76,7 +76,7 @@ func (c *Changes) put(e entry) {
 	if replaced && e.value == nil && old.flags&storage.StampKey != 0 {
 		c.entries.Delete(e) // a key with a placeholder was never stored
 	}
-	if e.flags&(storage.Derived|storage.StampKey) == 0 {
+	if e.flags&(storage.Derived|storage.StampKey|storage.Verbatim) == 0 {
 		c.written = append(c.written, string(e.key))
 	}
 }

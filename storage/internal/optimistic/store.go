@@ -32,7 +32,9 @@ type Backend interface {
 	Commit(ctx context.Context, base Snapshot, changes *Changes) (storage.Stamps, Mark, error)
 	// AwaitDurable returns once no power cut can undo anything up to mark.
 	AwaitDurable(mark Mark) error
+	Lead(ctx context.Context, fn func(context.Context) error) error
 	Ping(ctx context.Context) error
+	Figures() []storage.Figure
 	Close() error
 }
 
@@ -83,6 +85,24 @@ func (s *Store) Ping(ctx context.Context) error {
 		return err
 	}
 	return s.backend.Ping(ctx)
+}
+
+// Lead implements storage.Store.
+func (s *Store) Lead(ctx context.Context, fn func(context.Context) error) error {
+	defer s.leave()
+	if err := s.enter(); err != nil {
+		return err
+	}
+	return s.backend.Lead(ctx, fn)
+}
+
+// Figures implements storage.Store.
+func (s *Store) Figures() []storage.Figure {
+	defer s.leave()
+	if s.enter() != nil {
+		return nil
+	}
+	return s.backend.Figures()
 }
 
 // Close implements storage.Store.

@@ -124,7 +124,9 @@ func (tx *txn) validate(key []byte) {
 }
 
 func (tx *txn) Put(key, value []byte, flags storage.Flags) {
-	tx.validate(key)
+	if flags&storage.Verbatim == 0 {
+		tx.validate(key)
+	}
 	if value == nil {
 		value = []byte{}
 	}
