@@ -28,6 +28,7 @@ type binder struct {
 	functions map[TableRef]*function // nil for a name that is not one
 	active    []*function            // being expanded, outermost first
 	views     []TableRef             // being expanded
+	inputs    []*stage               // of the operator that is being bound
 	checking  bool                   // the arguments are unknown: see CheckFunction
 	openTable bool                   // and so are some columns
 
@@ -170,6 +171,7 @@ func (s scope) asTable(at syntax.Node, o operand) *relation {
 	if o.table == nil {
 		s.fail(at, "expected a table%s", foundName(at))
 	}
+	s.inputs = append(s.inputs, o.table.plan)
 	return o.table
 }
 

@@ -92,6 +92,7 @@ type Query struct {
 	columns []Column
 	tables  []TableRef
 	rows    producer
+	plan    *stage
 	slots   []scalar.Value // what run.slots starts as
 }
 
@@ -102,7 +103,7 @@ func Compile(text string, schema Schema) (q *Query, err error) {
 	s := scope{binder: b, source: &source{text: text}}
 	block := must(syntax.Parse(text))
 	result := s.asTable(block.Result, s.block(block))
-	q = &Query{tables: b.tables, rows: result.rows, slots: b.slots}
+	q = &Query{tables: b.tables, rows: result.rows, plan: result.plan, slots: b.slots}
 	for _, c := range result.columns {
 		c.markRead()
 		q.columns = append(q.columns, c.Column)

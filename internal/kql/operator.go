@@ -13,13 +13,15 @@ import (
 func (s scope) pipe(n *syntax.Pipe, in *relation) *relation {
 	before := s.size
 	if n.Source != nil {
+		outer := s.inputs
 		in = s.table(n.Source)
+		s.inputs = outer
 	}
 	for _, o := range n.Operators {
 		if isSource := o.Name == "print" || o.Name == "datatable" || o.Name == "range"; isSource && in != nil {
 			s.fail(o, "the operator %s takes no input", fault.Quote(o.Name))
 		}
-		in = s.operator(o, in)
+		in = s.planned(o, in)
 		if len(in.columns) > maxColumns {
 			s.fail(o, "a table has more than %d columns", maxColumns)
 		}

@@ -15,6 +15,7 @@ type relation struct {
 	columns []column
 	rows    producer
 	name    string // for union withsource
+	plan    *stage
 }
 
 // column is a Column that knows which stored columns it passes along, so that
@@ -57,7 +58,7 @@ func nullsOf(columns []column) []scalar.Value {
 }
 
 func (in *relation) called(name string) *relation {
-	return &relation{columns: in.columns, rows: in.rows, name: name}
+	return &relation{columns: in.columns, rows: in.rows, name: name, plan: in.plan}
 }
 
 // through adds a row-wise step. start runs once, and makes the step's buffers.

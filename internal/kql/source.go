@@ -72,7 +72,7 @@ func (s scope) storedTable(at syntax.Node, ref TableRef, name string) *relation 
 	for i, c := range stored {
 		columns[i] = column{c, func() { needed[i] = true }}
 	}
-	return &relation{columns: columns, name: name, rows: func(r *run, out sink) (stopped error) {
+	return &relation{columns: columns, name: name, plan: &stage{name: name, stored: stored, needed: needed}, rows: func(r *run, out sink) (stopped error) {
 		// The sink's error goes around Data, which need not know that take stops with one.
 		err := r.data.Scan(ref, needed, func(row Row) (bool, error) {
 			if stopped = r.alive(); stopped == nil {

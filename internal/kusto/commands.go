@@ -41,6 +41,7 @@ func init() {
 	add("show", "version", (*command).showVersion)
 	add("show", "databases", (*command).showDatabases)
 	add("show", "queries", (*command).showQueries)
+	add("show", "queryplan", (*command).showPlan)
 	add("show", "operations", (*command).showOperations)
 	add("show", "ingestion failures", (*command).showFailures)
 	add("show", "functions", (*command).showFunctions)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sprocketdb/sprocket/internal/catalog"
 	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/kql"
 	"github.com/sprocketdb/sprocket/internal/kql/syntax"
 	"github.com/sprocketdb/sprocket/internal/policy"
 	"github.com/sprocketdb/sprocket/internal/value"
@@ -93,6 +94,18 @@ func (c *command) showQueries() (*table, error) {
 			q.Failure, q.Evaluated, q.MemoryPeak, q.Application)
 	}
 	return t, c.finish()
+}
+
+func (c *command) showPlan() (*table, error) {
+	c.expect("<|")
+	text := c.restInPlace("")
+	return c.work(func(w *policy.Work) (*table, error) {
+		q, err := kql.Compile(text, w.Schema())
+		if err != nil {
+			return nil, err
+		}
+		return newTable("ResultType Format Content").add("QueryPlan", "text", q.Plan()), nil
+	})
 }
 
 func (c *command) showOperations() (*table, error) {

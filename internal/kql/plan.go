@@ -1,0 +1,71 @@
+package kql
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sprocketdb/sprocket/internal/kql/syntax"
+)
+
+// maxPlanLines cuts a plan, in which a let appears once for each use.
+const maxPlanLines = 200
+
+// stage is an operator or a scan, for showing how a query runs.
+type stage struct {
+	name   string
+	from   *stage
+	others []*stage // the further tables that it reads
+
+	stored []Column // for a scan
+	needed []bool
+}
+
+// planned binds an operator, and notes the tables that were bound for it.
+func (s scope) planned(o syntax.Operator, in *relation) *relation {
+	outer := s.inputs
+	s.inputs = nil
+	out := *s.operator(o, in)
+	out.plan, s.inputs = &stage{name: o.Name, others: slices.Compact(s.inputs)}, outer
+	if in != nil {
+		out.plan.from = in.plan
+	}
+	return &out
+}
+
+// Plan lists a query's steps in the order in which rows pass them, with functions and lets
+// expanded. The further inputs of a step are indented below it.
+func (q *Query) Plan() string {
+	var lines []string
+	var write func(s *stage, indent string)
+	write = func(s *stage, indent string) {
+		if s == nil || len(lines) > maxPlanLines {
+			return
+		}
+		write(s.from, indent)
+		lines = append(lines, indent+s.String())
+		for _, other := range s.others {
+			write(other, indent+"    ")
+		}
+	}
+	if write(q.plan, ""); len(lines) > maxPlanLines {
+		lines = append(lines[:maxPlanLines], "...")
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (s *stage) String() string {
+	switch {
+	case s.needed == nil && s.from == nil:
+		return s.name
+	case s.needed == nil:
+		return "| " + s.name
+	}
+	var read []string
+	for i, c := range s.stored {
+		if s.needed[i] {
+			read = append(read, c.Name)
+		}
+	}
+	return fmt.Sprintf("scan %s, reading %d of %d columns (%s)", s.name, len(read), len(s.stored), strings.Join(read, ", "))
+}
