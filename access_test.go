@@ -72,7 +72,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 			ofContainer := strings.HasPrefix(shape, "dbs/*/colls/*") || shape == "media/*"
 			check("no key", true, 401, "authorization", "")
 			check("a wrong key", true, 401, s.signedBy(wrongKey, how.method, path)...)
-			check("a read-only key", !how.reads || strings.Contains(shape, "permissions"), 401, s.signedBy(readOnlyKey, how.method, path)...)
+			check("a read-only key", !how.reads || strings.Contains(shape, "permissions") || shape == "backup", 401, s.signedBy(readOnlyKey, how.method, path)...)
 			check("a token for another container", !forAll, 403, elsewhere...)
 			check("a token for reading", !forAll && (!ofContainer || !how.reads), 403, reading...)
 		}

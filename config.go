@@ -82,6 +82,13 @@ type Config struct {
 	// KustoNoAuth lets Kusto's clients in without a key. Addr must then be a loopback address.
 	KustoNoAuth bool
 
+	// TestClock lets Server.Advance, and a request with a master key, move time forward.
+	TestClock bool
+	// EnforceThroughput answers 429 once a container has used up its offer.
+	EnforceThroughput bool
+
+	// SlowThreshold is the time from which a script or query is logged.
+	SlowThreshold time.Duration
 	// Now is the clock for _ts, expiry and resource tokens. Signatures and time limits use the real one.
 	Now func() time.Time
 	// Logger gets warnings and errors.
@@ -105,6 +112,7 @@ func Defaults() Config {
 		ClientTimeout:       30 * time.Second,
 		MaxMediaSize:        256 << 20,
 		MediaQuota:          2 << 30,
+		SlowThreshold:       time.Second,
 		Now:                 time.Now,
 		Logger:              slog.Default(),
 	}
@@ -126,6 +134,7 @@ func (c Config) complete() (Config, error) {
 	c.ClientTimeout = cmp.Or(c.ClientTimeout, d.ClientTimeout)
 	c.MaxMediaSize = cmp.Or(c.MaxMediaSize, d.MaxMediaSize)
 	c.MediaQuota = cmp.Or(c.MediaQuota, d.MediaQuota)
+	c.SlowThreshold = cmp.Or(c.SlowThreshold, d.SlowThreshold)
 	level := cosmos.ConsistencyRank(cmp.Or(c.Consistency, d.Consistency))
 	c.Consistency = cosmos.ConsistencyLevels[max(level, 0)]
 	c.Logger = cmp.Or(c.Logger, d.Logger)
@@ -143,7 +152,7 @@ func (c Config) complete() (Config, error) {
 		return c, errors.New("the cache size must be at least 128MiB")
 	case level < 0:
 		return c, fmt.Errorf("the consistency must be one of %s", strings.Join(cosmos.ConsistencyLevels, ", "))
-	case c.MaxRequests < 0 || c.ClientTimeout < 0 || c.KQLTimeout < 0 || c.MaxMediaSize < 0 || c.MediaQuota < 0:
+	case c.MaxRequests < 0 || c.ClientTimeout < 0 || c.KQLTimeout < 0 || c.SlowThreshold < 0 || c.MaxMediaSize < 0 || c.MediaQuota < 0:
 		return c, errors.New("the limits on requests, time and media cannot be negative")
 	case (c.TLSCert == "") != (c.TLSKey == ""):
 		return c, errors.New("a TLS certificate and its key must be given together")

@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"sprockettest"},
 	{".", "internal/demo"},
 	{"internal/deploy"},
-	{"internal/transfer"},
+	{"internal/transfer", "internal/shell"},
 	{"internal/cosmos", "internal/kusto", "internal/console", "internal/client", "internal/display"},
 	{"internal/backup", "internal/throughput", "internal/metrics"},
 	{"internal/items", "internal/policy", "internal/doors", "internal/access"},
@@ -28,9 +28,9 @@ var layers = [][]string{
 	{"runtime", "internal/sql"},
 	{"internal/engine"},
 	{"internal/catalog"},
-	{"internal/media", "internal/lease", "internal/formats"},
+	{"internal/media", "internal/formats"},
 	{"internal/kql"},
-	{"storage", "internal/hybridrow", "internal/tlsport", "internal/auth", "internal/geo", "internal/index", "internal/partition", "internal/patch", "internal/wire"},
+	{"storage", "internal/runs", "internal/hybridrow", "internal/tlsport", "internal/auth", "internal/geo", "internal/index", "internal/partition", "internal/patch", "internal/wire"},
 	{"internal/fault", "internal/slow", "internal/rid", "internal/value"},
 }
 

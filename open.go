@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/sprocketdb/sprocket/internal/backup"
 	"github.com/sprocketdb/sprocket/internal/tlsport"
 	"github.com/sprocketdb/sprocket/storage"
 	"github.com/sprocketdb/sprocket/storage/pebblestore"
@@ -86,14 +87,36 @@ func openStore(ctx context.Context, config Config) (storage.Store, error) {
 	}
 	options := pebblestore.Options{CacheSize: config.CacheSize, RetryFor: config.retryFor(), Logger: config.Logger}
 	if !config.InMemory {
-		options.Dir = filepath.Join(config.DataDir, "store")
+		options.Dir = config.storeDir()
 	}
 	store, err := pebblestore.Open(ctx, options)
 	switch {
 	case errors.Is(err, storage.ErrLocked):
 		return nil, lockedError{config.DataDir}
 	case err != nil:
-		return nil, fmt.Errorf("cannot open the data folder %s: %w", config.DataDir, err)
+		return nil, fmt.Errorf("cannot open %s: %w", config.place(), err)
 	}
 	return store, nil
 }
+
+// openWhole is openStore for a store that must not be halfway through a restore.
+func openWhole(ctx context.Context, config Config) (storage.Store, error) {
+	store, err := openStore(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if err := backup.Finished(ctx, store); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot open %s: %w", config.place(), err), store.Close())
+	}
+	return store, nil
+}
+
+// place says where the data is, for a message.
+func (c Config) place() string {
+	if c.Store != nil || c.InMemory {
+		return "the store"
+	}
+	return "the data folder " + c.DataDir
+}
+
+func (c Config) storeDir() string { return filepath.Join(c.DataDir, "store") }

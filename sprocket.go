@@ -16,38 +16,22 @@ package sprocket
 import (
 	"context"
 	"errors"
-	"log/slog"
-	"net"
 	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/labstack/echo/v4"
 	"golang.org/x/net/netutil"
 
 	"github.com/sprocketdb/sprocket/internal/access"
-	"github.com/sprocketdb/sprocket/internal/catalog"
-	"github.com/sprocketdb/sprocket/internal/cosmos"
-	"github.com/sprocketdb/sprocket/internal/doors"
-	"github.com/sprocketdb/sprocket/internal/engine"
-	"github.com/sprocketdb/sprocket/internal/items"
-	"github.com/sprocketdb/sprocket/internal/kusto"
-	"github.com/sprocketdb/sprocket/internal/media"
 	"github.com/sprocketdb/sprocket/internal/policy"
-	"github.com/sprocketdb/sprocket/internal/query"
 	"github.com/sprocketdb/sprocket/internal/tlsport"
 	"github.com/sprocketdb/sprocket/runtime"
-	"github.com/sprocketdb/sprocket/sprocs"
 	"github.com/sprocketdb/sprocket/storage"
 )
 
-const (
-	idleTimeout = 10 * time.Minute
-	// maxConnections is how many may be open. Further ones wait to be accepted.
-	maxConnections = 16384
-)
+// maxConnections is how many may be open. Further ones wait to be accepted.
+const maxConnections = 16384
 
 // Server is a running Sprocket. Its methods are safe for concurrent use.
 type Server struct {
@@ -58,6 +42,9 @@ type Server struct {
 	key         atomic.Pointer[string]
 	store       storage.Store
 	pool        *runtime.Pool
+	tables      *policy.Service
+	ahead       atomic.Int64 // how far the test clock is, in nanoseconds
+	started     atomic.Bool
 	http        *http.Server
 	failed      chan error
 
@@ -81,7 +68,7 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	store, err := openStore(ctx, config)
+	store, err := openWhole(ctx, config)
 	if err != nil {
 		_ = listener.Close()
 		return nil, err
@@ -95,70 +82,8 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 		store: store, failed: make(chan error, 1),
 	}
 	s.serve(tlsport.Listen(netutil.LimitListener(listener, maxConnections), certificate, config.ClientTimeout))
+	s.started.Store(true)
 	return s, nil
-}
-
-// serve wires the parts together and sets them going.
-func (s *Server) serve(listener net.Listener) {
-	config := s.config
-	s.pool = runtime.NewPool(runtime.Config{
-		Timeout: config.ScriptTimeout, Memory: config.ScriptMemory, Workers: config.ScriptWorkers,
-		MaxOperations: config.ScriptMaxOperations, Strict: config.StrictScripts, Logger: config.Logger,
-	})
-	clock := engine.Steady(config.Now)
-	definitions := catalog.New(s.store, clock)
-	documents := engine.New(s.store, definitions, clock)
-	queries := query.NewCompiler()
-	library := media.Library{Store: s.store, Now: clock, MaxSize: config.MaxMediaSize, Quota: config.MediaQuota}
-	s.gate = &access.Gate{Catalog: definitions, Engine: documents, Media: library, Now: clock}
-	_ = s.SetKeys(config.keys()) // Start has checked them
-	guard := &doors.Guard{
-		LocalOnly: config.localOnly(), RequireTLS: config.RequireTLS,
-		MaxRequests: config.MaxRequests, ClientTimeout: config.ClientTimeout, Log: config.Logger,
-	}
-	tables := policy.New(policy.Options{
-		Engine: documents, Pool: s.pool, Queries: queries, Now: clock, Timeout: config.KQLTimeout, IngestDir: config.IngestDir,
-	})
-	door := &cosmos.Door{
-		Guard: guard, Gate: s.gate, Consistency: config.Consistency, Tables: tables,
-		Catalog:    definitions,
-		Items:      items.Service{Engine: documents, Pool: s.pool, Queries: queries},
-		Procedures: sprocs.Executor{Engine: documents, Pool: s.pool, Queries: queries},
-	}
-
-	router := echo.New()
-	probes := []string{http.MethodGet, http.MethodHead}
-	router.Match(probes, "/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
-	router.Match(probes, "/readyz", s.ready)
-	for _, path := range []string{"/certificate.pem", "/_explorer/emulator.pem"} { // the second is where the emulator has it
-		router.Match(probes, path, func(c echo.Context) error { return c.Blob(http.StatusOK, "application/x-pem-file", s.certificate) })
-	}
-	(&kusto.Door{Guard: guard, Gate: s.gate, Catalog: definitions, Tables: tables, NoAuth: config.KustoNoAuth}).Register(router)
-	router.RouteNotFound("/*", door.Handle)
-
-	work, stop := context.WithCancel(context.Background())
-	s.stopWork = stop
-	s.http = &http.Server{
-		Handler: router, BaseContext: func(net.Listener) context.Context { return work },
-		ReadTimeout: config.ClientTimeout, IdleTimeout: idleTimeout,
-		MaxHeaderBytes: 4 * doors.MaxHeaderSize, // below this, the door refuses with a reply that clients can read
-		ErrorLog:       slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
-	}
-	s.background.Go(func() { documents.Upkeep(library.Sweep).Run(work, config.Logger) })
-	s.background.Go(func() { tables.RunQueue(work, config.Logger) })
-	s.background.Go(func() { tables.RunSweeps(work, definitions, config.Logger) })
-	s.background.Go(func() {
-		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			s.failed <- err
-		}
-	})
-}
-
-func (s *Server) ready(c echo.Context) error {
-	if s.store.Ping(c.Request().Context()) != nil {
-		return c.String(http.StatusServiceUnavailable, "the store is unavailable\n")
-	}
-	return c.String(http.StatusOK, "ok\n")
 }
 
 // Endpoint returns the URL that clients on this machine connect to, with a final slash.

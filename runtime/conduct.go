@@ -33,6 +33,9 @@ func newConduct(log *slog.Logger) *conduct {
 	return c
 }
 
+// Blocked reports whether a script has overrun its quotas too often to be run.
+func (p *Pool) Blocked(script *catalog.Script) bool { return p.conduct.admit(script) != nil }
+
 // admit refuses a blocked script.
 func (c *conduct) admit(script *catalog.Script) error {
 	if strikes, _ := c.strikes.Peek(script.ETag); strikes < strikesToBlock {
@@ -47,7 +50,7 @@ func (c *conduct) admit(script *catalog.Script) error {
 }
 
 func (c *conduct) strike(script *catalog.Script, why string) {
-	if script.ETag == "" { // a draft that is being registered
+	if script.ETag == "" { // a draft
 		return
 	}
 	c.mu.Lock()
@@ -71,6 +74,9 @@ func (c *conduct) succeed(script *catalog.Script) {
 
 // warn logs each warning once for each version of a script.
 func (c *conduct) warn(script *catalog.Script, warning string) {
+	if script.ETag == "" { // a draft's author hears of it at once
+		return
+	}
 	if seen, _ := c.warned.ContainsOrAdd([2]string{script.ETag, warning}, true); !seen {
 		c.log.Warn("a script did something that --strict-scripts would refuse", "script", script.Link, "warning", warning)
 	}

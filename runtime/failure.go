@@ -32,8 +32,28 @@ func thrown(o *wire.Outcome) error {
 	if o.Compiling {
 		during, substatus = "compiling Javascript", fault.SubScriptCompile
 	}
-	return scriptError(http.StatusBadRequest, fmt.Sprintf("Encountered exception while %s. Exception = %s\r\nStack trace: %s%s",
+	failure := scriptError(http.StatusBadRequest, fmt.Sprintf("Encountered exception while %s. Exception = %s\r\nStack trace: %s%s",
 		during, o.Exception, o.Exception, o.Stack)).Sub(substatus)
+	failure.Cause = &Exception{o.Exception, strings.TrimPrefix(o.Stack, "\n"), o.Number}
+	return failure
+}
+
+// Exception is the cause of the error for a script that has thrown, or does not compile.
+type Exception struct {
+	Text, Stack string
+	Number      int
+}
+
+func (e *Exception) Error() string { return e.Text }
+
+var framePosition = regexp.MustCompile(`(?m):(\d+):(\d+)\)?$`)
+
+// Position returns where in the script it happened, or zeros.
+func (e *Exception) Position() (line, column int) {
+	if found := framePosition.FindStringSubmatch(e.Stack); found != nil {
+		_, _ = fmt.Sscan(found[1]+" "+found[2], &line, &column) // they are digits
+	}
+	return line, column
 }
 
 // refusedMemory matches the ways in which Go dies when the operating system refuses
@@ -73,16 +93,18 @@ func (s *Session) verdict(cause error) (blame string, failure error) {
 	case s.forecast.presuming && code != wire.ExitMemory && code != wire.ExitTime:
 		return "", ErrPresumed
 	case code == wire.ExitMemory || crashed && refusedMemory.MatchString(stderr):
+		s.pool.Counts.OutOfMemory.Add(1)
 		return "memory limit", scriptError(http.StatusBadRequest,
 			fmt.Sprintf("The script was stopped because it exceeded its memory limit of %d MiB.", config.Memory>>20))
 	case crashed && strings.Contains(stderr, "stack overflow"):
+		s.pool.Counts.Crashed.Add(1)
 		return "stack overflow", scriptError(http.StatusBadRequest,
 			"The script was stopped because it ran out of stack space, on data or source text that nests too deeply.")
 	case crashed:
 		firstLine, _, _ := strings.Cut(stderr, "\n")
 		return "crash: " + firstLine, scriptError(http.StatusBadRequest, "The script crashed its worker: "+firstLine)
 	case code == wire.ExitTime || !time.Now().Before(s.deadline):
-		if s.inStorage <= config.Timeout/2 {
+		if s.pool.Counts.OutOfTime.Add(1); s.inStorage <= config.Timeout/2 {
 			blame = "time limit"
 		}
 		return blame, scriptError(http.StatusRequestTimeout,

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sprocketdb/sprocket/internal/fault"
@@ -21,6 +22,9 @@ const (
 
 // Pool lends workers to calls, first come, first served. It is safe for concurrent use.
 type Pool struct {
+	// Counts only rise.
+	Counts struct{ Started, Runs, OutOfTime, OutOfMemory, Crashed atomic.Int64 }
+
 	config  Config
 	conduct *conduct
 	tending chan struct{} // asks the keeper to look at the pool
@@ -68,6 +72,21 @@ func (p *Pool) Close() {
 	}
 }
 
+// Load is what a pool is doing at one moment.
+type Load struct{ Busy, Idle, Waiting int }
+
+// Load counts workers, and the calls that wait for one.
+func (p *Pool) Load() Load {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return Load{p.busy, len(p.idle), len(p.waiting)}
+}
+
+func (p *Pool) start() (*process, error) {
+	p.Counts.Started.Add(1)
+	return startProcess(p.config.Memory)
+}
+
 func (p *Pool) hasPlace(script string) bool {
 	return p.busy < p.config.Workers && p.holding[script] < max(p.config.Workers-spareWorkers, 1)
 }
@@ -91,7 +110,7 @@ func (p *Pool) acquire(ctx context.Context, script string) (*process, error) {
 	if w != nil {
 		w.stop()
 	}
-	if w, err = startProcess(p.config.Memory); err != nil {
+	if w, err = p.start(); err != nil {
 		p.release(script, nil)
 		return nil, &fault.Error{Status: http.StatusServiceUnavailable, Message: "A script worker could not be started.", Cause: err}
 	}
@@ -218,7 +237,7 @@ func (p *Pool) warmOne() bool {
 	if !needed {
 		return false
 	}
-	w, err := startProcess(p.config.Memory)
+	w, err := p.start()
 	p.release(keeper, w)
 	if err != nil {
 		p.config.Logger.Error("a script worker could not be started", "error", err)

@@ -20,6 +20,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/sprocketdb/sprocket/internal/slow"
 	"github.com/sprocketdb/sprocket/internal/wire"
 	"github.com/sprocketdb/sprocket/runtime/internal/worker"
 )
@@ -52,6 +53,7 @@ type Config struct {
 	MaxOperations int  // for one execution
 	Strict        bool // turns warnings into errors
 	Logger        *slog.Logger
+	Slow          slow.Log
 }
 
 // Host carries out a script's operations within its transaction.

@@ -27,7 +27,8 @@ type Session struct {
 	inStorage time.Duration // how much of its time went on operations
 	udfTime   time.Duration // used by UDFs so far
 	functions map[*catalog.Script]bool
-	log       []byte
+	log       []string
+	warnings  []string
 	forecast  forecast // of the running task
 
 	failure error // why the worker is gone
@@ -77,8 +78,11 @@ func (s *Session) PageTime() time.Duration {
 	return s.pool.config.Timeout / 2
 }
 
-// Log returns what the session's scripts have logged, even if they failed.
-func (s *Session) Log() string { return string(s.log) }
+// Log returns what each call of console.log has written, even in a script that failed.
+func (s *Session) Log() []string { return s.log }
+
+// Warnings returns what the session's scripts did that Config.Strict would refuse.
+func (s *Session) Warnings() []string { return s.warnings }
 
 // Compile checks a script that is about to be registered, and leaves its program in
 // a worker. If it does not parse, that is a warning, or under Config.Strict an error.
@@ -125,10 +129,16 @@ func (s *Session) Run(script *catalog.Script, call Call, host Host) (body []byte
 		}
 	}
 	s.forecast = s.pool.conduct.habitOf(script).prepare(task, host)
+	s.pool.Counts.Runs.Add(1)
+	start := time.Now()
 	done, err := s.perform(script, task, host)
+	if took := time.Since(start); config.Slow.Is(took) {
+		config.Slow.Note("script", took, "script", cmp.Or(script.Link, "not stored"), "storage_milliseconds", s.inStorage.Milliseconds())
+	}
 	if err = s.forecast.conclude(err); err != nil {
 		return nil, false, err
 	}
+	s.warnings = append(s.warnings, done.Warnings...)
 	for _, warning := range done.Warnings {
 		s.pool.conduct.warn(script, warning)
 	}
@@ -212,7 +222,7 @@ func (s *Session) converse(ctx context.Context, script *catalog.Script, task *wi
 		}
 		switch m := m.(type) {
 		case *wire.Log:
-			s.log = append(s.log, m.Text...)
+			s.log = append(s.log, m.Text)
 		case *wire.Ops:
 			results, failure := s.serve(ctx, host, m.List)
 			if failure != nil && (s.failure != nil || ctx.Err() != nil) {

@@ -7,7 +7,9 @@ package sprocs
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"net/http"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -34,13 +36,17 @@ type Call struct {
 	PartitionKey string // as clients send it
 	Arguments    []byte
 	Logging      bool
+
+	Draft *catalog.Script   // if set, it runs in place of a stored procedure
+	Trace *scripthost.Trace // if set, it gets the last attempt's operations
 }
 
 // Reply is an execution's outcome. All but Body is set after a failure too.
 type Reply struct {
 	engine.Receipt
-	Body []byte // JSON, or empty if the script set undefined
-	Log  string
+	Body          []byte // JSON, or empty if the script set undefined
+	Log, Warnings []string
+	Started       bool // the request was sound, so a failure is the script's or comes of its writes
 }
 
 // Execute runs a stored procedure.
@@ -50,7 +56,10 @@ func (x Executor) Execute(ctx context.Context, call Call) (reply Reply, err erro
 		return reply, err
 	}
 	reply.Receipt, err = x.Engine.Update(ctx, call.Target, func(c *engine.Collection) error {
-		script := c.Script(catalog.Procedures, call.Procedure, call.Target.ByRID)
+		if reply.Started = false; call.Trace != nil {
+			*call.Trace = scripthost.Trace{}
+		}
+		script := cmp.Or(call.Draft, c.Script(catalog.Procedures, call.Procedure, call.Target.ByRID))
 		if script == nil {
 			return fault.NotFound(catalog.Procedures.String(), call.Procedure)
 		}
@@ -60,9 +69,9 @@ func (x Executor) Execute(ctx context.Context, call Call) (reply Reply, err erro
 		}
 		session := x.Pool.Session(ctx)
 		defer session.Close()
-		host := scripthost.Host{Session: session, Queries: x.Queries, Collection: c, Key: key, Logging: call.Logging}
+		host := scripthost.Host{Session: session, Queries: x.Queries, Collection: c, Key: key, Logging: call.Logging, Trace: call.Trace}
 		reply.Body, _, err = host.Run(script, "Execute", args, nil)
-		reply.Log = session.Log()
+		reply.Log, reply.Warnings, reply.Started = session.Log(), session.Warnings(), !fault.Is(err, http.StatusNotFound)
 		return err
 	})
 	return reply, err

@@ -51,7 +51,8 @@ func main() {
 		},
 	}
 	root.AddGroup(&cobra.Group{ID: serverGroup, Title: "With the data:"}, &cobra.Group{ID: clientGroup, Title: "With a running server:"})
-	root.AddCommand(serveCommand(), versionCommand(), typesCommand())
+	root.AddCommand(serveCommand(), restoreCommand(), checkCommand(), versionCommand(), typesCommand(),
+		execCommand(), queryCommand(), kqlCommand(), backupCommand(), clockCommand())
 	cmd, err := root.ExecuteContextC(ctx)
 	_, misused := errors.AsType[usageError](err)
 	switch {

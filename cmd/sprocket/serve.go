@@ -20,7 +20,7 @@ const drainMargin = 10 * time.Second
 func serveCommand() *cobra.Command {
 	config := sprocket.Defaults()
 	var withDemo bool
-	var keyFile string
+	var keyFile, logFormat string
 	cmd := &cobra.Command{
 		Use:     "serve",
 		GroupID: serverGroup,
@@ -31,22 +31,29 @@ func serveCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if config.InMemory = config.InMemory || withDemo; config.InMemory && cmd.Flags().Changed("data") {
-				return errors.New("--data cannot go with --in-memory or --demo, which store nothing")
+				return usageError{errors.New("--data cannot go with --in-memory or --demo, which store nothing")}
 			}
 			if cmd.Flags().Changed("key") && config.Key == "" {
-				return errors.New("--key is empty; leave it out to use the emulator's key")
+				return usageError{errors.New("--key is empty; leave it out to use the emulator's key")}
 			}
 			if err := refuseZero(cmd.Flags()); err != nil {
-				return err
+				return usageError{err}
 			}
-			config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			switch logFormat {
+			case "text":
+				config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			case "json":
+				config.Logger = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
+			default:
+				return usageError{errors.New("--log-format must be text or json")}
+			}
 			return serve(cmd.Context(), config, keyFile, withDemo, cmd.OutOrStdout())
 		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&config.Addr, "addr", config.Addr, "host and port to listen on")
-	flags.StringVar(&config.DataDir, "data", config.DataDir, "folder for the data")
+	placeFlags(cmd, &config)
 	flags.BoolVar(&config.InMemory, "in-memory", false, "keep the data in memory only")
 	flags.Var(size{&config.CacheSize}, "cache-size", "memory for the store's cache and write buffers")
 	flags.BoolVar(&withDemo, "demo", false, "load a small application in memory, show it at work, and keep serving")
@@ -72,6 +79,10 @@ func serveCommand() *cobra.Command {
 	flags.DurationVar(&config.KQLTimeout, "kql-timeout", config.KQLTimeout, "time limit of one KQL query, or one run of an update policy")
 	flags.StringVar(&config.IngestDir, "ingest-dir", "", "folder whose files Kusto clients may ingest (default: none)")
 	flags.BoolVar(&config.KustoNoAuth, "kusto-no-auth", false, "let Kusto clients in without a key, on a loopback address only")
+	flags.BoolVar(&config.TestClock, "test-clock", false, "let a request with the master key move time forward")
+	flags.BoolVar(&config.EnforceThroughput, "enforce-throughput", false, "answer 429 once a container has used up its offer")
+	flags.StringVar(&logFormat, "log-format", "text", "text or json, for the log on standard error")
+	flags.DurationVar(&config.SlowThreshold, "slow-threshold", config.SlowThreshold, "log the scripts and queries that take this long")
 	return cmd
 }
 
@@ -94,6 +105,7 @@ func serve(ctx context.Context, config sprocket.Config, keyFile string, withDemo
 		return err
 	}
 	announce(out, server, config)
+	config.Logger.Info("serving", "endpoint", server.Endpoint(), "version", versionText())
 	if keyFile != "" {
 		go followKeyFile(running, keyFile, keys, server, config.Logger)
 	}

@@ -1,10 +1,12 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/url"
 	"reflect"
+	"slices"
 
 	"github.com/sprocketdb/sprocket/internal/index"
 	"github.com/sprocketdb/sprocket/internal/partition"
@@ -62,6 +64,17 @@ func RefOf(container rid.ID) Ref { return Ref{true, parentOf(container).String()
 // Script returns one of the container's scripts, or nil.
 func (c *Container) Script(kind Kind, id string, byRID bool) *Script {
 	return c.scripts[scriptName{Step{kind, id}, byRID}]
+}
+
+// Scripts returns them all, by kind and id.
+func (c *Container) Scripts() (all []*Script) {
+	for name, script := range c.scripts {
+		if !name.byRID {
+			all = append(all, script)
+		}
+	}
+	slices.SortFunc(all, func(a, b *Script) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID)) })
+	return all
 }
 
 // Container returns a container as it was last seen. Confirm it before trusting it.

@@ -20,6 +20,7 @@ import (
 //	2 container ...           the container's data, which the engine lays out
 //	3 ...                     media, which package media lays out
 //	4 ...                     the order of the queued batches, which package policy lays out
+//	5                         the mark of a restore that is under way
 const (
 	catalogSpace = 1
 	dataSpace    = 2

@@ -1,6 +1,9 @@
 package catalog
 
 import (
+	"cmp"
+	"context"
+
 	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/rid"
 	"github.com/sprocketdb/sprocket/internal/value"
@@ -81,4 +84,23 @@ func dropOffer(tx storage.Txn, owner *Resource) {
 	if id, has := rid.Parse(owner.state.Get("offer").Str(), rid.OfferSize); has {
 		tx.Delete(recordKey(Offers, id), 0)
 	}
+}
+
+// Throughput returns the offer that a container draws on, which is its own or its database's,
+// and the most request units a second that this allows.
+func (c *Catalog) Throughput(ctx context.Context, container Ref) (offer rid.ID, units float64, err error) {
+	err = c.store.View(ctx, func(r storage.Reader) error {
+		chain, err := resolve(r, container.Path(), true)
+		if err != nil {
+			return err
+		}
+		id := cmp.Or(chain[2].state.Get("offer").Str(), chain[1].state.Get("offer").Str())
+		if chain, err = resolve(r, Path{}.Child(Offers, id), false); err != nil {
+			return err
+		}
+		content := chain[1].Body.Get("content")
+		offer, units = chain[1].RID, cmp.Or(content.At(autoscaleSettings, "maxThroughput").Float(), content.Get("offerThroughput").Float())
+		return nil
+	})
+	return offer, units, err
 }

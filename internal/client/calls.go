@@ -14,6 +14,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/kql/syntax"
 	"github.com/sprocketdb/sprocket/internal/value"
 )
 
@@ -30,7 +31,17 @@ func (r Reply) Err() error {
 	}
 	body := r.JSON()
 	message := cmp.Or(body.Get("message").Str(), body.At("error", "@message").Str(), "The reply is not Sprocket's.")
-	return fault.New(r.Status, "%s (status %d)", message, r.Status)
+	return fault.New(r.Status, "%s (status %d)", plain(message), r.Status)
+}
+
+// plain takes the sentence out of a message that holds it as JSON, as those about scripts and SQL do.
+func plain(message string) string {
+	framed, _, _ := strings.Cut(strings.TrimPrefix(message, "Message: "), "\r\nActivityId")
+	detail, _ := value.Parse([]byte(framed)) // other messages have no such parts
+	if first := detail.Get("errors").Index(0); first.At("location", "start").Defined() {
+		return fmt.Sprintf("%s It is at character %.0f.", first.Get("message").Str(), first.At("location", "start").Float()+1)
+	}
+	return cmp.Or(detail.Get("errors").Index(0).Get("message").Str(), detail.Get("Errors").Index(0).Str(), message)
 }
 
 // Call is Do for a request that should succeed. It waits and tries again while the
@@ -67,17 +78,17 @@ func (c *Client) Pages(ctx context.Context, path string, headers Headers, query 
 	}
 }
 
-// Kusto runs a KQL query or, if the text starts with a dot, a management command. It
-// returns the first table, which has Columns and Rows.
+// IsCommand reports whether a text is a management command, which starts with a dot, and no KQL query.
+func IsCommand(text string) bool {
+	first, _ := syntax.Next(text, 0) // the server words any mistake
+	return strings.HasPrefix(text[first.Start:], ".")
+}
+
+// Kusto runs a query or a command. It returns the first table, which has Columns and Rows.
 func (c *Client) Kusto(ctx context.Context, database, text string) (value.Value, error) {
 	path := "/v1/rest/query"
-	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "//") {
-			if line[0] == '.' {
-				path = "/v1/rest/mgmt"
-			}
-			break
-		}
+	if IsCommand(text) {
+		path = "/v1/rest/mgmt"
 	}
 	body := fmt.Appendf(nil, `{"db":%s,"csl":%s}`, value.NewString(database), value.NewString(text))
 	reply, err := c.Call(ctx, http.MethodPost, path, Headers{"authorization": c.bearer, "content-type": "application/json"}, body)
@@ -106,8 +117,11 @@ func (c Container) Path() string {
 	return DatabasePath(c.Database) + "/colls/" + url.PathEscape(c.ID)
 }
 
-// KeyHeader writes a partition key, which is an array of its levels, in ASCII.
+// KeyHeader writes a partition key, which is one value or an array of its levels, in ASCII.
 func KeyHeader(key value.Value) string {
+	if key.Kind() != value.Array {
+		key = value.NewArray(key)
+	}
 	var text strings.Builder
 	for _, unit := range utf16.Encode([]rune(key.String())) {
 		if unit < 0x7F {

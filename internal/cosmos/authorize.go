@@ -2,6 +2,7 @@ package cosmos
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/sprocketdb/sprocket/internal/access"
 	"github.com/sprocketdb/sprocket/internal/auth"
@@ -11,6 +12,10 @@ import (
 )
 
 func (r *request) authenticate() (err error) {
+	if header := r.header("Authorization"); r.takesBearer() && (header == "" || strings.Contains(header, " ")) {
+		r.caller, err = r.door.Gate.IdentifyBearer(header)
+		return err
+	}
 	r.caller, err = r.door.Gate.Identify(r.Context(), r.header("Authorization"), r.link.Subjects(r.Method, r.header("X-Ms-Date"), r.header("Date")))
 	if err != nil && len(r.link.Segments) == 1 && r.link.Segments[0] == "addresses" {
 		return auth.Unauthorized(gatewayOnly) // such a request is signed for the resource that it asks about

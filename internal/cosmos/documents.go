@@ -2,6 +2,7 @@ package cosmos
 
 import (
 	"net/http"
+	"strings"
 
 	"github.com/sprocketdb/sprocket/internal/engine"
 	"github.com/sprocketdb/sprocket/internal/fault"
@@ -32,9 +33,9 @@ func (r *request) triggers() triggers.Names {
 
 func (r *request) wantsLog() bool { return r.flag("X-Ms-Documentdb-Script-Enable-Logging") }
 
-func (r *request) noteLog(log string) {
-	if log != "" {
-		r.set("x-ms-documentdb-script-log-results", r.escapeHeader(log, unreserved))
+func (r *request) noteLog(log []string) {
+	if len(log) > 0 {
+		r.set("x-ms-documentdb-script-log-results", r.escapeHeader(strings.Join(log, ""), unreserved))
 	}
 }
 

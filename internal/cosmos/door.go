@@ -8,7 +8,9 @@ package cosmos
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"runtime/debug"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -20,6 +22,7 @@ import (
 	"github.com/sprocketdb/sprocket/internal/items"
 	"github.com/sprocketdb/sprocket/internal/policy"
 	"github.com/sprocketdb/sprocket/internal/rid"
+	"github.com/sprocketdb/sprocket/internal/throughput"
 	"github.com/sprocketdb/sprocket/sprocs"
 )
 
@@ -31,22 +34,31 @@ type Door struct {
 	Items       items.Service
 	Procedures  sprocs.Executor
 	Gate        *access.Gate
-	Consistency string // the account's, one of ConsistencyLevels
+	Operator    Operator
+	Throughput  *throughput.Limiter // nil unless offers are enforced
+	Consistency string              // the account's, one of ConsistencyLevels
 }
 
 // Handle answers any request.
 func (d *Door) Handle(c echo.Context) error {
 	r := &request{Request: c.Request(), door: d, out: c.Response(), activity: rid.NewUUID().String()}
+	start := time.Now()
 	if err := r.serve(); err != nil {
 		doors.DiscardBody(r.Request)
 		r.fail(err)
 	}
+	if r.shape == "" {
+		r.action = ""
+	}
+	d.Answered(r.shape, string(r.action), r.status, time.Since(start))
 	return nil
 }
 
 func (r *request) serve() (err error) {
 	defer func() {
-		if p := recover(); p != nil {
+		if p := recover(); p == http.ErrAbortHandler { //nolint:errorlint // it is a value to panic with
+			panic(p)
+		} else if p != nil {
 			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
 	}()
@@ -70,6 +82,13 @@ func (r *request) serve() (err error) {
 	}
 	if err := cmp.Or(r.authorize(found.subject), r.checkConsistency()); err != nil {
 		return err
+	}
+	if r.door.Throughput != nil && (found.subject == access.Documents || r.shape == "/"+runsShape) {
+		pay, err := r.door.Throughput.Admit(r.Context(), r.container())
+		if err != nil {
+			return err
+		}
+		defer func() { pay(cmp.Or(r.charge, engine.BaseCharge)) }()
 	}
 	return found.handle(r)
 }

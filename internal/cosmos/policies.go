@@ -55,8 +55,7 @@ func (r *request) retryPolicy() (err error) {
 }
 
 func (r *request) tablePolicy() error {
-	ref := catalog.Ref{ByRID: r.link.ByRID, Database: r.link.Segments[1], Container: r.link.Segments[3]}
-	table, err := r.door.Catalog.Read(r.Context(), ref.Path())
+	table, err := r.door.Catalog.Read(r.Context(), r.container().Path())
 	switch {
 	case err != nil:
 		return err

@@ -1,11 +1,14 @@
 package cosmos
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"time"
 
+	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/query"
+	"github.com/sprocketdb/sprocket/internal/slow"
 	"github.com/sprocketdb/sprocket/internal/value"
 )
 
@@ -36,6 +39,10 @@ func (r *request) queryDocuments() error {
 		paging.Trace = &query.Trace{}
 	}
 	page, receipt, err := r.door.Items.Query(r.Context(), target, reach, spec, paging)
+	if took := time.Since(start); r.door.Slow.Is(took) && receipt.Container != nil {
+		r.door.Slow.Note("query", took, "container", receipt.Container.Link, "sql", fault.Clip(cmp.Or(spec.Str(), spec.Get("query").Str()), slow.MaxText),
+			"documents_read", page.Stats.Retrieved, "rows", page.Count, "activity", r.activity)
+	}
 	if r.note(receipt); err != nil {
 		return err
 	}

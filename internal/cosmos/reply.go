@@ -32,6 +32,7 @@ func (r *request) reply(status int, body ...[]byte) error {
 		r.set("Content-Length", strconv.Itoa(size))
 	}
 	r.door.AllowTimeToRead(r.out)
+	r.status = status
 	r.out.WriteHeader(status)
 	for _, part := range body {
 		_, _ = r.out.Write(part) // fails only if the client has gone

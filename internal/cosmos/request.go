@@ -33,6 +33,8 @@ type request struct {
 	activity  string
 	link      auth.Link
 	action    action
+	shape     string // of the path, once it has a route
+	status    int    // once the reply has begun
 	caller    access.Caller
 	tokenLife time.Duration
 	steps     []items.Step // of a batch
@@ -93,9 +95,14 @@ func (r *request) paging() (query.Paging, error) {
 // lastID is the id that ends the path.
 func (r *request) lastID() string { return r.link.Segments[len(r.link.Segments)-1] }
 
-// target returns the container that the path lies in.
+// container names the one that the path lies in.
+func (r *request) container() catalog.Ref {
+	return catalog.Ref{ByRID: r.link.ByRID, Database: r.link.Segments[1], Container: r.link.Segments[3]}
+}
+
+// target returns that container, with what the client expects of it.
 func (r *request) target() (target engine.Target, err error) {
-	target.Ref = catalog.Ref{ByRID: r.link.ByRID, Database: r.link.Segments[1], Container: r.link.Segments[3]}
+	target.Ref = r.container()
 	target.RID = cmp.Or(r.caller.Container(), r.header("X-Ms-Cosmos-Intended-Collection-Rid"))
 	if r.action.reads() && r.action != plan {
 		target.MinLSN, err = sessionLSN(r.header("X-Ms-Session-Token"))

@@ -63,6 +63,7 @@ func catalogEntry(subject access.Subject) actions {
 
 const (
 	inContainer = "dbs/*/colls/*/"
+	runsShape   = inContainer + "runs"
 	gatewayOnly = "Sprocket has no direct (TCP) mode. Set the client's connection mode to Gateway."
 )
 
@@ -73,6 +74,12 @@ var routes = map[string]actions{
 	"offers":    about(access.Management, map[action]handler{get: (*request).queryResources, search: (*request).queryResources}),
 	"offers/*":  about(access.Management, map[action]handler{get: (*request).readResource, put: (*request).replaceResource}),
 	"media/*":   about(access.Media, map[action]handler{get: (*request).readMedia, put: (*request).replaceMedia}),
+
+	"metrics":               {get: {access.Management, (*request).readMetrics}},
+	"clock":                 about(access.Management, map[action]handler{get: (*request).readClock, post: (*request).advanceClock}),
+	"backup":                {get: {access.Secrets, (*request).sendBackup}},
+	runsShape:               {post: {access.Management, (*request).run}},
+	inContainer + "blocked": {get: {access.Settings, (*request).readBlocked}},
 
 	"dbs":                         catalogFeed(access.Management),
 	"dbs/*":                       catalogEntry(access.Management),
@@ -128,7 +135,7 @@ func Routes() map[string][]string {
 }
 
 func (r *request) route() (route, error) {
-	shape := make([]byte, 0, 64)
+	shape := append(make([]byte, 0, 64), '/')
 	for i, segment := range r.link.Segments {
 		if i > 0 {
 			shape = append(shape, '/')
@@ -138,15 +145,16 @@ func (r *request) route() (route, error) {
 		}
 		shape = append(shape, segment...)
 	}
-	possible := routes[string(shape)]
+	possible := routes[string(shape[1:])]
 	if possible == nil {
 		return route{}, fault.BadRequest("Sprocket serves nothing at the path %s.", fault.Quote(r.rawPath()))
 	}
 	switch found, exists := possible[r.action]; {
 	case exists:
+		r.shape = string(shape)
 		return found, nil
 	case r.action != action(r.Method) && possible[action(r.Method)].handle != nil:
-		return route{}, fault.BadRequest("The %s that this request's headers ask for is not supported at %s.", r.action, shape)
+		return route{}, fault.BadRequest("The %s that this request's headers ask for is not supported at %s.", r.action, shape[1:])
 	}
 	var allowed []string
 	for _, a := range slices.Sorted(maps.Keys(possible)) {

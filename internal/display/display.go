@@ -42,3 +42,11 @@ func Width(out io.Writer) int {
 	}
 	return usual
 }
+
+// Count writes a number of things whose plural ends in s.
+func Count(n int, thing string) string {
+	if n == 1 {
+		return "1 " + thing
+	}
+	return strconv.Itoa(n) + " " + thing + "s"
+}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/slow"
 	"github.com/sprocketdb/sprocket/storage"
 )
 
@@ -41,6 +42,9 @@ type Guard struct {
 	MaxRequests   int           // in progress
 	ClientTimeout time.Duration // for a client to send a body, or to take a reply
 	Log           *slog.Logger
+	Slow          slow.Log
+	// Answered hears of each request. Its route and action come from a fixed list.
+	Answered func(route, action string, status int, took time.Duration)
 
 	requests, bodies atomic.Int64 // in progress
 }

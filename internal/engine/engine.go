@@ -21,6 +21,9 @@ import (
 
 // Engine runs transactions on containers. It is safe for concurrent use.
 type Engine struct {
+	// Purged counts the expired documents that its upkeep has deleted.
+	Purged atomic.Int64
+
 	store   storage.Store
 	catalog *catalog.Catalog
 	clock   func() time.Time
@@ -52,6 +55,8 @@ type Target struct {
 	catalog.Ref
 	RID    string // if set, the container must have this _rid
 	MinLSN uint64 // its write counter must have reached this
+
+	Journal *Journal // if set, it follows an Update
 }
 
 // Receipt describes a transaction, whether it succeeded or not.
@@ -91,12 +96,16 @@ func (e *Engine) transact(ctx context.Context, target Target, fn func(*Collectio
 		var refusal error
 		stamps, err := run(func(r storage.Reader, tx storage.Txn) (err error) {
 			*c = Collection{Container: container, ctx: ctx, engine: e, target: target, reader: r, tx: tx}
-			if tx != nil && container.Table.Watched() {
+			if target.Journal.reset(); tx != nil && container.Table.Watched() {
 				refusal, err = c.watch(func() error { return c.attempt(fn) })
-				return err
+			} else {
+				err = c.attempt(fn)
 			}
-			return c.attempt(fn)
+			return target.Journal.end(refusal, err)
 		})
+		if errors.Is(err, errDryRun) {
+			err, c.lastDrawn = nil, 0
+		}
 		if err = cmp.Or(err, refusal); errors.Is(err, ErrAgain) {
 			continue
 		}

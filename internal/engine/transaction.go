@@ -21,6 +21,7 @@ type Transaction struct {
 	databases map[string]*catalog.Database
 	open      map[rid.ID]*Collection
 	lasting   []func()
+	journal   *Journal
 }
 
 func (e *Engine) transaction(ctx context.Context, r storage.Reader, tx storage.Txn, now time.Time) *Transaction {
@@ -96,7 +97,7 @@ func (t *Transaction) Open(d *catalog.Database, id string) (*Collection, error) 
 	}
 	c := t.open[container.RID]
 	if c == nil {
-		c = &Collection{ctx: t.Context, engine: t.engine, target: Target{Ref: container.Ref()}, reader: t.Reader, tx: t.Txn, now: t.Now}
+		c = &Collection{ctx: t.Context, engine: t.engine, target: Target{Ref: container.Ref(), Journal: t.journal}, reader: t.Reader, tx: t.Txn, now: t.Now}
 		t.open[container.RID] = c
 	}
 	c.Container = container
@@ -115,7 +116,7 @@ var errNotKept = errors.New("the container keeps nothing")
 // watch runs an Update's function on a watched container.
 func (c *Collection) watch(fn func() error) (refusal, err error) {
 	t := c.engine.transaction(c.ctx, c.reader, c.tx, time.Time{})
-	t.open[c.RID], c.arrivals = c, map[uint64]*Document{}
+	t.open[c.RID], t.journal, c.arrivals = c, c.target.Journal, map[uint64]*Document{}
 	return t.finish(func() error {
 		err := c.tx.Try(func() error {
 			if err := fn(); err != nil || c.Table.Retention != 0 || len(c.arrivals) == 0 {

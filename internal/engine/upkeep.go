@@ -117,6 +117,7 @@ func (u *Upkeep) purge(ctx context.Context, list purgeList) (purged bool, err er
 	if err != nil || len(keys) == 0 {
 		return false, err
 	}
+	u.engine.Purged.Add(int64(len(keys)))
 	u.cursors[list] = append(keys[len(keys)-1], 0)
 	return true, nil
 }

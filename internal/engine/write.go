@@ -251,6 +251,9 @@ func (c *Collection) swap(old, d *Document, stored []byte) {
 	c.swapExpiry(old, d)
 	c.swapIndex(old, d)
 	c.swapFeed(old, d)
+	if c.target.Journal != nil {
+		c.target.Journal.note(c, old, d)
+	}
 	if c.arrivals != nil {
 		c.noteArrival(old, d)
 	}

@@ -50,7 +50,7 @@ type Change struct {
 type Outcome struct {
 	engine.Result
 	engine.Receipt
-	Log string
+	Log []string
 }
 
 // Write makes one change.

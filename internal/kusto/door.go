@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"runtime/debug"
 	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -75,10 +76,12 @@ func (d *Door) serve(mostBody int64, handle func(*request) error) echo.HandlerFu
 			Activity: rid.NewUUID().String(), Request: fault.Clip(r.Header.Get("X-Ms-Client-Request-Id"), 500),
 			Application: fault.Clip(r.Header.Get("X-Ms-App"), 500),
 		}
+		start := time.Now()
 		if err := r.serve(mostBody, handle); err != nil {
 			doors.DiscardBody(r.Request)
 			r.fail(err)
 		}
+		d.Answered(c.Path(), "kusto", c.Response().Status, time.Since(start))
 		return nil
 	}
 }

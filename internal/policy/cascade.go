@@ -71,6 +71,7 @@ func (w *Work) cascade(chain []*engine.Collection, fresh batch, passed marks) er
 }
 
 func (w *Work) failPolicy(link catalog.Link, source *engine.Collection, cause *fault.Error) error {
+	w.service.Counts.Failures.Add(1)
 	code := codeBadRequest
 	if errors.Is(cause, codeSchema) {
 		code = codeSchema
@@ -85,6 +86,7 @@ func (w *Work) failPolicy(link catalog.Link, source *engine.Collection, cause *f
 
 // follow runs one policy, and the cascade behind it.
 func (w *Work) follow(link catalog.Link, chain []*engine.Collection, fresh batch, passed marks) error {
+	w.service.Counts.Runs.Add(1)
 	if w.runs++; w.runs > MaxRuns {
 		return fault.BadRequest("One ingestion may run at most %d policies.", MaxRuns)
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/query"
 	"github.com/sprocketdb/sprocket/internal/rid"
+	"github.com/sprocketdb/sprocket/internal/slow"
 	"github.com/sprocketdb/sprocket/runtime"
 )
 
@@ -31,12 +32,15 @@ type Options struct {
 	Timeout time.Duration
 	// IngestDir is the only folder whose files may be ingested, if it is set.
 	IngestDir string
+	Slow      slow.Log
 }
 
 // Service is safe for concurrent use.
 type Service struct {
 	Options
 	Finished Recent[QueryRecord]
+	// Counts are of update policies, and only rise.
+	Counts struct{ Runs, Failures atomic.Int64 }
 
 	plans    *lru.Cache[planKey, *plan]
 	queued   chan struct{}

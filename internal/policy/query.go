@@ -9,6 +9,7 @@ import (
 	"github.com/sprocketdb/sprocket/internal/engine"
 	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/kql"
+	"github.com/sprocketdb/sprocket/internal/slow"
 )
 
 // Limits on a result that a client gets, which are Kusto's.
@@ -146,7 +147,9 @@ func (w *Work) logged(caller Caller, text string, run func(context.Context, *Que
 	if record.Took = time.Since(start); err != nil {
 		record.Failure = err.Error()
 	}
-	w.service.Finished.Add(record)
+	if w.service.Finished.Add(record); w.service.Slow.Is(record.Took) {
+		w.service.Slow.Note("query", record.Took, "database", w.DB.ID, "kql", fault.Clip(text, slow.MaxText), "application", caller.Application, "activity", caller.Activity)
+	}
 	return err
 }
 

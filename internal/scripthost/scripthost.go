@@ -27,6 +27,7 @@ type Host struct {
 	Collection *engine.Collection
 	Key        partition.Key
 	Logging    bool
+	Trace      *Trace // if set, it gets the operations
 }
 
 // Run executes a stored procedure or trigger, as runtime.Session.Run does.
@@ -58,6 +59,13 @@ func (h *Host) Peek(id string) []byte {
 
 // Do implements runtime.Host.
 func (h *Host) Do(ctx context.Context, op *wire.Op) (wire.Result, error) {
+	if h.Trace != nil {
+		return h.traced(op, func() (wire.Result, error) { return h.answer(ctx, op) })
+	}
+	return h.answer(ctx, op)
+}
+
+func (h *Host) answer(ctx context.Context, op *wire.Op) (wire.Result, error) {
 	result, err := h.do(ctx, op)
 	refusal := fault.As(err)
 	if refusal == nil || refusal.Status >= http.StatusInternalServerError {

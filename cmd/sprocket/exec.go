@@ -1,0 +1,37 @@
+package main
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sprocketdb/sprocket/internal/client"
+	"github.com/sprocketdb/sprocket/internal/display"
+	"github.com/sprocketdb/sprocket/internal/shell"
+)
+
+func execCommand() *cobra.Command {
+	var call shell.Exec
+	cmd := &cobra.Command{
+		Use:   "exec db/container NAME|FILE.js [ARGUMENT...]",
+		Short: "Run a stored procedure, or one in a file",
+		Long: "Run a stored procedure, or the one in a .js file without storing it. Each ARGUMENT is JSON, or else a string;\n" +
+			"put -- before a negative number. The result goes to standard output, and the log to standard error.",
+		Example: "  sprocket exec bank/accounts transfer -p main checking savings 30\n" +
+			"  sprocket exec bank/accounts draft.js -p main --dry-run --trace",
+		Args: cobra.MinimumNArgs(2),
+	}
+	key := partitionFlag(cmd, "the partition to run in")
+	cmd.Flags().BoolVar(&call.Trace, "trace", false, "list each operation with its time and charge")
+	cmd.Flags().BoolVar(&call.DryRun, "dry-run", false, "show the documents that would change, and roll back")
+	connectTo(cmd, func(c *client.Client, container client.Container, args []string) error {
+		call.Container, call.Procedure, call.Arguments, call.PartitionKey = container, args[0], args[1:], *key
+		call.Out, call.Notes, call.Width = cmd.OutOrStdout(), cmd.ErrOrStderr(), cmp.Or(display.Width(cmd.ErrOrStderr()), usualWidth)
+		succeeded, err := call.Run(cmd.Context(), c)
+		if err == nil && !succeeded {
+			return errReported
+		}
+		return err
+	})
+	return cmd
+}

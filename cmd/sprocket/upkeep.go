@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/sprocketdb/sprocket"
+	"github.com/sprocketdb/sprocket/internal/backup"
+	"github.com/sprocketdb/sprocket/internal/client"
+	"github.com/sprocketdb/sprocket/internal/display"
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+func backupCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Save a consistent copy of the whole account",
+		Long: "Save the whole account as it is at one moment, while the server goes on working. This needs a master key.\n" +
+			"FILE is replaced only once the new copy is complete and verified.",
+		Example: "  sprocket backup monday.backup",
+		Args:    cobra.ExactArgs(1),
+	}
+	connect(cmd, func(c *client.Client, args []string) error {
+		if info, err := os.Stat(args[0]); args[0] == "-" || err == nil && !info.Mode().IsRegular() {
+			return usageError{fmt.Errorf("a backup goes into a file, which %s is not", args[0])}
+		}
+		return c.Download(cmd.Context(), "/backup", func(from io.Reader) error {
+			size, err := backup.Save(from, args[0])
+			if err != nil {
+				return fmt.Errorf("nothing was saved as %s: %w", args[0], cmp.Or(cmd.Context().Err(), err))
+			}
+			cmd.PrintErrf("Saved %s as %s.\n", humanize.IBytes(uint64(size)), args[0])
+			return nil
+		})
+	})
+	return cmd
+}
+
+func restoreCommand() *cobra.Command {
+	config := sprocket.Defaults()
+	cmd := &cobra.Command{
+		Use:     "restore FILE",
+		GroupID: serverGroup,
+		Short:   "Make a new data folder from a backup",
+		Long:    "Make a new data folder from a backup. A damaged file, or a folder that holds data, is refused and nothing is written.",
+		Example: "  sprocket restore monday.backup --data ./restored && sprocket serve --data ./restored",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			file, err := os.Open(args[0])
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			if err := sprocket.Restore(cmd.Context(), config, file); err != nil {
+				return err
+			}
+			cmd.PrintErrf("Restored %s.\n", args[0])
+			return nil
+		},
+	}
+	placeFlags(cmd, &config)
+	return cmd
+}
+
+func checkCommand() *cobra.Command {
+	config := sprocket.Defaults()
+	cmd := &cobra.Command{
+		Use:     "check",
+		GroupID: serverGroup,
+		Short:   "Verify documents against their indexes and the change feed",
+		Long: "Compare every document with the indexes, unique keys, expiry lists, change feed and usage of its container.\n" +
+			"Stop the folder's server first, or check a restored backup. It repairs nothing, and exits with 1 if it finds a problem.",
+		Example: "  sprocket check --data ./sprocket-data",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			containers, problems := 0, 0
+			err := sprocket.Check(cmd.Context(), config, func(f sprocket.Findings) {
+				containers, problems = containers+1, problems+f.ProblemCount
+				fmt.Fprintf(cmd.OutOrStdout(), "%s: %s, %s\n", display.Line(f.Database+"/"+f.Container),
+					display.Count(int(f.Documents), "document"), display.Count(f.ProblemCount, "problem"))
+				for _, problem := range f.Problems {
+					fmt.Fprintln(cmd.OutOrStdout(), " ", display.Line(problem))
+				}
+			})
+			if problems > 0 {
+				return errors.Join(err, errors.New("found "+display.Count(problems, "problem")))
+			}
+			if err == nil {
+				cmd.PrintErrf("Found no problem in %s.\n", display.Count(containers, "container"))
+			}
+			return err
+		},
+	}
+	placeFlags(cmd, &config)
+	return cmd
+}
+
+// placeFlags adds the flags that say where the data is.
+func placeFlags(cmd *cobra.Command, config *sprocket.Config) {
+	cmd.Flags().StringVar(&config.DataDir, "data", config.DataDir, "folder for the data")
+	_ = cmd.MarkFlagDirname("data") // the flag exists
+}
+
+func clockCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "clock [DURATION]",
+		Short:   "Print the server's time, or move a test clock forward",
+		Example: "  sprocket serve --in-memory --test-clock &\n  sprocket clock 30d\n  sprocket clock 1h30m",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	connect(cmd, func(c *client.Client, args []string) error {
+		method, body := http.MethodGet, []byte(nil)
+		if len(args) > 0 {
+			method, body = http.MethodPost, value.NewObject(value.Member{Name: "advance", Value: value.NewString(args[0])}).JSON()
+		}
+		reply, err := c.Call(cmd.Context(), method, "/clock", nil, body)
+		if err == nil {
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), display.Line(reply.JSON().Get("now").Str()))
+		}
+		return err
+	})
+	return cmd
+}

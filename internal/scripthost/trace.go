@@ -1,0 +1,77 @@
+package scripthost
+
+import (
+	"time"
+
+	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/value"
+	"github.com/sprocketdb/sprocket/internal/wire"
+)
+
+const (
+	maxSteps      = 10000
+	maxTargetSize = 200
+)
+
+// Trace lists a script's operations.
+type Trace struct {
+	Steps   []Step
+	LeftOut int
+}
+
+// Step is one operation. Its time is the server's, without the script's own.
+type Step struct {
+	Operation, Target string
+	Status            int
+	Charge            engine.Charge
+	Took              time.Duration
+}
+
+// stepNames holds the script's names for the verbs, on documents and on attachments.
+var stepNames = [...][2]string{
+	wire.Read: {"readDocument", "readAttachment"}, wire.Create: {"createDocument", "createAttachment"},
+	wire.Upsert: {"upsertDocument", "upsertAttachment"}, wire.Replace: {"replaceDocument", "replaceAttachment"},
+	wire.Delete: {"deleteDocument", "deleteAttachment"}, wire.Feed: {"readDocuments", "readAttachments"},
+	wire.Query: {"queryDocuments", "queryAttachments"}, wire.Scan: {"scan for a query in JavaScript"}, wire.Usage: {"currentCollectionSizeInMB"},
+}
+
+// traced runs an operation and notes it.
+func (h *Host) traced(op *wire.Op, run func() (wire.Result, error)) (wire.Result, error) {
+	if len(h.Trace.Steps) == maxSteps {
+		h.Trace.LeftOut++
+		return run()
+	}
+	step := Step{Operation: stepNames[op.Verb][0], Target: h.targetOf(op)}
+	if op.Attachments {
+		step.Operation = stepNames[op.Verb][1]
+	}
+	start, spent := time.Now(), h.Collection.Spent()
+	result, err := run()
+	step.Status, step.Charge, step.Took = result.Status, h.Collection.Spent()-spent, time.Since(start)
+	if step.Target == "" && op.Writes() { // its id has been generated
+		written, _ := value.Parse(result.Body)
+		step.Target = written.Get("id").Str()
+	}
+	if step.Target = fault.Clip(step.Target, maxTargetSize); err == nil {
+		h.Trace.Steps = append(h.Trace.Steps, step)
+	}
+	return result, err
+}
+
+// targetOf returns the id that an operation is about, or its query.
+func (h *Host) targetOf(op *wire.Op) string {
+	body, _ := value.Parse(op.Body) // the operation itself refuses one that does not parse
+	switch {
+	case op.Verb == wire.Query && body.Kind() == value.String:
+		return body.Str()
+	case op.Verb == wire.Query:
+		return body.Get("query").Str()
+	case op.Document == "":
+		return body.Get("id").Str()
+	}
+	if d, _ := h.Collection.Find(h.Key, engine.Name{ID: op.Document, ByRID: op.ByRID}); d != nil {
+		return d.Address[len(h.Key):]
+	}
+	return op.Document
+}

@@ -1,0 +1,56 @@
+// Package shell runs procedures and queries for the command line, and prints what they give.
+package shell
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/sprocketdb/sprocket/internal/client"
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// maxTextSize is the largest body that the server takes.
+const maxTextSize = 64 << 20
+
+// ReadText reads UTF-8, or UTF-16 with a byte order mark.
+func ReadText(from io.Reader) (string, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxTextSize+1))
+	switch {
+	case err != nil:
+		return "", err
+	case len(text) > maxTextSize:
+		return "", fmt.Errorf("it is larger than the limit of %d bytes", maxTextSize)
+	case !utf8.Valid(text):
+		return "", errors.New("it is neither UTF-8 nor UTF-16")
+	}
+	return string(text), nil
+}
+
+// literal reads a value from a command line: JSON, or else a string. What starts like
+// JSON and is none has most likely lost its quotes to the shell.
+func literal(text string) (value.Value, error) {
+	v, err := value.Parse([]byte(text))
+	switch {
+	case err == nil:
+		return v, nil
+	case strings.IndexAny(text, `{["`) == 0:
+		return v, fmt.Errorf("%s starts like JSON and is none (%w); for a string, put it in double quotes inside single ones", fault.Quote(text), err)
+	}
+	return value.NewString(text), nil
+}
+
+// inPartition returns the headers for a partition key from a command line, which may be empty.
+func inPartition(text string) (client.Headers, error) {
+	if text == "" {
+		return client.Headers{}, nil
+	}
+	key, err := literal(text)
+	return client.Headers{client.PartitionKeyHeader: client.KeyHeader(key)}, err
+}

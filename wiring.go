@@ -1,0 +1,140 @@
+package sprocket
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/sprocketdb/sprocket/internal/access"
+	"github.com/sprocketdb/sprocket/internal/backup"
+	"github.com/sprocketdb/sprocket/internal/catalog"
+	"github.com/sprocketdb/sprocket/internal/cosmos"
+	"github.com/sprocketdb/sprocket/internal/doors"
+	"github.com/sprocketdb/sprocket/internal/engine"
+	"github.com/sprocketdb/sprocket/internal/items"
+	"github.com/sprocketdb/sprocket/internal/kusto"
+	"github.com/sprocketdb/sprocket/internal/media"
+	"github.com/sprocketdb/sprocket/internal/metrics"
+	"github.com/sprocketdb/sprocket/internal/policy"
+	"github.com/sprocketdb/sprocket/internal/query"
+	"github.com/sprocketdb/sprocket/internal/slow"
+	"github.com/sprocketdb/sprocket/internal/throughput"
+	"github.com/sprocketdb/sprocket/runtime"
+	"github.com/sprocketdb/sprocket/sprocs"
+)
+
+const (
+	idleTimeout = 10 * time.Minute
+	// leaseRetry is how often a server asks whether the background work has become its own.
+	leaseRetry = time.Second
+)
+
+// serve wires the parts together and sets them going.
+func (s *Server) serve(listener net.Listener) {
+	config, figures := s.config, metrics.New()
+	store, clock := figures.Meter(s.store), engine.Steady(s.now)
+	slowLog := slow.Log{After: config.SlowThreshold, Logger: config.Logger}
+	s.pool = runtime.NewPool(runtime.Config{
+		Timeout: config.ScriptTimeout, Memory: config.ScriptMemory, Workers: config.ScriptWorkers,
+		MaxOperations: config.ScriptMaxOperations, Strict: config.StrictScripts, Logger: config.Logger, Slow: slowLog,
+	})
+	definitions := catalog.New(store, clock)
+	documents := engine.New(store, definitions, clock)
+	queries := query.NewCompiler()
+	library := media.Library{Store: store, Now: clock, MaxSize: config.MaxMediaSize, Quota: config.MediaQuota}
+	s.gate = &access.Gate{Catalog: definitions, Engine: documents, Media: library, Now: clock}
+	_ = s.SetKeys(config.keys()) // Start has checked them
+	guard := &doors.Guard{
+		LocalOnly: config.localOnly(), RequireTLS: config.RequireTLS, MaxRequests: config.MaxRequests, ClientTimeout: config.ClientTimeout,
+		Log: config.Logger, Slow: slowLog, Answered: figures.Request,
+	}
+	s.tables = policy.New(policy.Options{
+		Engine: documents, Pool: s.pool, Queries: queries, Now: clock, Timeout: config.KQLTimeout, IngestDir: config.IngestDir, Slow: slowLog,
+	})
+	figures.Watch(s.pool, documents, s.tables)
+	door := &cosmos.Door{
+		Guard: guard, Gate: s.gate, Consistency: config.Consistency, Tables: s.tables, Catalog: definitions,
+		Items:      items.Service{Engine: documents, Pool: s.pool, Queries: queries},
+		Procedures: sprocs.Executor{Engine: documents, Pool: s.pool, Queries: queries},
+		Operator: cosmos.Operator{
+			Now: clock, Metrics: figures.Handler(),
+			Backup: func(ctx context.Context, to io.Writer) error { return backup.Write(ctx, store, to) },
+		},
+	}
+	if config.TestClock {
+		door.Operator.Advance = s.Advance
+	}
+	if config.EnforceThroughput {
+		door.Throughput = throughput.New(definitions, clock)
+	}
+
+	router := s.openRoutes()
+	(&kusto.Door{Guard: guard, Gate: s.gate, Catalog: definitions, Tables: s.tables, NoAuth: config.KustoNoAuth}).Register(router)
+	router.RouteNotFound("/*", door.Handle)
+
+	work, stop := context.WithCancel(context.Background())
+	s.stopWork = stop
+	s.http = &http.Server{
+		Handler: router, BaseContext: func(net.Listener) context.Context { return work },
+		ReadTimeout: config.ClientTimeout, IdleTimeout: idleTimeout,
+		MaxHeaderBytes: 4 * doors.MaxHeaderSize, // below this, the door refuses with a reply that clients can read
+		ErrorLog:       slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
+	}
+	s.background.Go(func() {
+		s.lead(work,
+			func(ctx context.Context) { documents.Upkeep(library.Sweep).Run(ctx, config.Logger) },
+			func(ctx context.Context) { s.tables.RunQueue(ctx, config.Logger) },
+			func(ctx context.Context) { s.tables.RunSweeps(ctx, definitions, config.Logger) })
+	})
+	s.background.Go(func() {
+		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			s.failed <- err
+		}
+	})
+}
+
+// lead runs the background work whenever this server holds the store's lease, until ctx ends.
+func (s *Server) lead(ctx context.Context, work ...func(context.Context)) {
+	for ctx.Err() == nil {
+		_ = s.store.Lead(ctx, func(held context.Context) error { // another server has it, or the store has said what is wrong
+			var group sync.WaitGroup
+			for _, run := range work {
+				group.Go(func() { run(held) })
+			}
+			group.Wait()
+			return nil
+		})
+		select {
+		case <-ctx.Done():
+		case <-time.After(leaseRetry):
+		}
+	}
+}
+
+// openRoutes returns a router with the routes that need no key.
+func (s *Server) openRoutes() *echo.Echo {
+	router, probes := echo.New(), []string{http.MethodGet, http.MethodHead}
+	router.Match(probes, "/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
+	router.Match(probes, "/readyz", s.ready)
+	for _, path := range []string{"/certificate.pem", "/_explorer/emulator.pem"} { // the second is where the emulator has it
+		router.Match(probes, path, func(c echo.Context) error { return c.Blob(http.StatusOK, "application/x-pem-file", s.certificate) })
+	}
+	return router
+}
+
+func (s *Server) ready(c echo.Context) error {
+	switch {
+	case !s.started.Load():
+		return c.String(http.StatusServiceUnavailable, "the server is starting\n")
+	case s.store.Ping(c.Request().Context()) != nil:
+		return c.String(http.StatusServiceUnavailable, "the store is unavailable\n")
+	}
+	return c.String(http.StatusOK, "ok\n")
+}
