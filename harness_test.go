@@ -56,6 +56,7 @@ func newSite(t *testing.T, config sprocket.Config) *site {
 	s.config.Logger = slog.New(slog.NewTextHandler(&s.log, nil))
 	s.start()
 	t.Cleanup(s.stop)
+	t.Cleanup(s.audit)
 	s.expect(201, "POST", "/dbs", `{"id":"db"}`)
 	s.expect(201, "POST", "/dbs/db/colls", `{"id":"c","partitionKey":{"paths":["/pk"]}}`)
 	return s

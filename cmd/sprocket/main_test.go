@@ -47,10 +47,12 @@ type program struct {
 	cmd      *exec.Cmd
 	output   *bufio.Scanner
 	endpoint string
+	log      strings.Builder // to be read once it has ended
 }
 
 func start(t *testing.T, env []string, args ...string) *program {
 	p := &program{T: t, cmd: command(t, env, append([]string{"serve", "--addr", "127.0.0.1:0"}, args...)...)}
+	p.cmd.Stderr = &p.log
 	out, err := p.cmd.StdoutPipe()
 	if err == nil {
 		err = p.cmd.Start()
