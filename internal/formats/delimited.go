@@ -29,6 +29,9 @@ func delimited(delimiter byte) func(*input, *rows) error {
 func splitRecord(in *input, line string, delimiter byte, fields []string) ([]string, error) {
 	start, room := in.line, MaxRecordSize-len(line)
 	for len(fields) < maxFields {
+		if in.spaced {
+			line = strings.TrimLeft(line, " ")
+		}
 		if strings.HasPrefix(line, `"`) {
 			opened := in.line
 			field, rest, err := quotedField(in, line[1:], &room)

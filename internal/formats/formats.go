@@ -5,6 +5,8 @@
 // mark, with any line ending, with blank lines or with no final newline. A value
 // that does not convert to its column's type is null, as in Kusto. Anything else
 // that is wrong is a [fault.Error] that names the line, and whose cause is a [Code].
+//
+// [Text] offers the same lines and fields to a caller that makes its own records.
 package formats
 
 import (
@@ -95,7 +97,7 @@ func Read(r io.Reader, o Options, columns []Column, fn func(values []scalar.Valu
 	if err != nil {
 		return err
 	}
-	in, err := openInput(r, o.MaxSize)
+	in, err := openInput(r, o.MaxSize, nil)
 	if err != nil {
 		return err
 	}

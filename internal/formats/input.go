@@ -24,13 +24,16 @@ type input struct {
 	maxSize int64
 	line    int    // how many lines have been read
 	long    []byte // a line that did not fit the buffer
+	// For a Text: lines need not be UTF-8, and spaces before a field may not count.
+	anyBytes, spaced bool
 }
 
 var errPastLimit = errors.New("past the size limit")
 
 // openInput undoes compression, UTF-16 and a byte order mark. Its readers
 // repeat their errors, so one that a look ahead meets is reported at its line.
-func openInput(r io.Reader, maxSize int64) (*input, error) {
+// decode, if set, turns the uncompressed bytes into UTF-8.
+func openInput(r io.Reader, maxSize int64, decode func(io.Reader) io.Reader) (*input, error) {
 	in := &input{source: &stickyReader{r: r}, maxSize: cmp.Or(maxSize, DefaultMaxSize)}
 	in.Reader = bufio.NewReaderSize(in.source, 4<<10)
 	if in.startsWith("\x1f\x8b") {
@@ -41,6 +44,9 @@ func openInput(r io.Reader, maxSize int64) (*input, error) {
 		in.wrap(&limitedReader{unzipped, in.maxSize})
 	} else {
 		in.wrap(&limitedReader{in.Reader, in.maxSize})
+	}
+	if decode != nil {
+		in.wrap(decode(in.Reader))
 	}
 	switch head, _ := in.Peek(4); {
 	case in.startsWith("PK\x03\x04"):
@@ -111,7 +117,7 @@ func (in *input) nextLine() (string, bool, error) {
 	switch {
 	case len(line) > MaxRecordSize || errors.Is(err, bufio.ErrBufferFull):
 		return "", false, recordTooLarge(in.line)
-	case !utf8.Valid(line):
+	case !in.anyBytes && !utf8.Valid(line):
 		return "", false, notUTF8(in.line)
 	}
 	// Files that were joined end to end have a mark at the start of each.
