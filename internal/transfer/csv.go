@@ -1,0 +1,231 @@
+package transfer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/formats"
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// safeDigits is how many digits every double can hold.
+const safeDigits = 15
+
+// The types of a column.
+const (
+	asString  = "string"
+	asNumber  = "number"
+	asBoolean = "boolean"
+	asJSON    = "json"
+)
+
+// table is the shape of a CSV file.
+type table struct {
+	dialect
+	after   int      // the last line above the rows
+	header  []string // as the file has it
+	columns []column
+}
+
+type column struct {
+	name string // empty for a column that holds nothing
+	kind string // empty while it has shown no value
+	open bool   // its values decide its kind
+	// Whether a value resembled a number or boolean, and the first that kept the column from being one.
+	resembles bool
+	obstacle  string
+}
+
+func (t *table) name(names []string) error {
+	places := map[string]int{}
+	for i, name := range names {
+		if name = strings.TrimSpace(name); places[name] > 0 && name != "" {
+			return fmt.Errorf("columns %d and %d are both named %s; rename one, or pass --header-line with --columns", places[name], i+1, fault.Quote(name))
+		}
+		places[name], t.columns = i+1, append(t.columns, column{name: name})
+	}
+	return nil
+}
+
+func (t *table) column(name string) *column {
+	if at := slices.IndexFunc(t.columns, func(c column) bool { return c.name == name }); at >= 0 {
+		return &t.columns[at]
+	}
+	return nil
+}
+
+// check refuses a row that does not fit the header.
+func (t *table) check(r record) error {
+	if r.Err != nil {
+		return r.Err
+	}
+	if len(r.fields) < len(t.columns) || r.width() > len(t.columns) {
+		return fmt.Errorf("the row has %d fields, and the header has %d", len(r.fields), len(t.columns))
+	}
+	for i, c := range t.columns {
+		if c.name == "" && !isBlank(r.fields[i]) {
+			return fmt.Errorf("column %d has a value but no name; give it one, or pass --header-line with --columns", i+1)
+		} else if c.name == "id" && isBlank(r.fields[i]) {
+			return errors.New("the id is empty")
+		}
+	}
+	return nil
+}
+
+// survey finds the layout, and then reads all rows, so that a column has one type from the first to the last.
+func (f *File) survey() (err error) {
+	if f.table, err = f.findLayout(); err != nil || len(f.table.columns) == 0 {
+		return err
+	}
+	t := f.table
+	if at := slices.IndexFunc(t.columns, func(c column) bool { return strings.EqualFold(c.name, "id") }); at >= 0 && f.IDFrom == "" && t.column("id") == nil {
+		f.IDFrom = t.columns[at].name
+		f.say("took the ids from the column %s", f.IDFrom)
+	}
+	for _, name := range append(slices.Sorted(maps.Keys(f.Types)), f.IDFrom) {
+		if name != "" && t.column(name) == nil {
+			return fmt.Errorf("the file has no column %s", fault.Quote(name))
+		} else if name == "id" && cmp.Or(f.Types[name], asString) != asString {
+			return errors.New("an id is always a string, so --type cannot change it")
+		}
+	}
+	for i := range t.columns {
+		c := &t.columns[i]
+		c.kind = f.Types[c.name]
+		c.open = c.kind == "" && !f.Text && c.name != "id" && c.name != f.IDFrom
+	}
+	if slices.ContainsFunc(t.columns, func(c column) bool { return c.open }) {
+		text, err := f.restart()
+		if err == nil {
+			err = t.records(text, t.after, t.observe)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	f.noteTypes()
+	return nil
+}
+
+func (t *table) observe(r record) bool {
+	if t.check(r) != nil || slices.Equal(r.fields, t.header) {
+		return true
+	}
+	for i := range t.columns {
+		c, text := &t.columns[i], r.fields[i]
+		if !c.open || text == "" || c.kind == asString && c.resembles {
+			continue
+		}
+		kind := kindOf(text)
+		c.resembles = c.resembles || kind != asString || typeLike.MatchString(text)
+		if c.kind = cmp.Or(c.kind, kind); c.obstacle == "" && (c.kind != kind || kind == asString) {
+			c.kind, c.obstacle = asString, fmt.Sprintf("%s at line %d", fault.Quote(fault.Clip(text, 40)), r.Line)
+		}
+	}
+	return true
+}
+
+func (f *File) noteTypes() {
+	for _, kind := range []string{asNumber, asBoolean} {
+		var names []string
+		for _, c := range f.table.columns {
+			if c.kind == kind {
+				names = append(names, c.name)
+			}
+		}
+		if len(names) > 0 {
+			f.say("read as %ss: %s", kind, strings.Join(names, ", "))
+		}
+	}
+	for _, c := range f.table.columns {
+		if c.kind == asString && c.resembles {
+			f.say("kept %s as strings, because of %s", c.name, c.obstacle)
+		}
+	}
+}
+
+var (
+	decimal   = regexp.MustCompile(`^([-+]?)0*(\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)$`)
+	typeLike  = regexp.MustCompile(`(?i)^ *([-+]?\d[\d., ]*(e[-+]?\d+)?|true|false) *$`)
+	totalLike = regexp.MustCompile(`(?i)^ *((grand |sub)?totals?|sum):? *$`)
+)
+
+// kindOf returns the type that a field can take and still print as the same text.
+func kindOf(text string) string {
+	digits := strings.TrimPrefix(text, "-")
+	switch {
+	case text == "true" || text == "false":
+		return asBoolean
+	case digits == "" || len(digits) > 2*safeDigits || strings.Trim(digits, "0123456789.") != "",
+		len(digits) > safeDigits && !strings.Contains(digits, "."):
+		return asString
+	}
+	if number, err := value.Parse([]byte(text)); err != nil || number.String() != text {
+		return asString
+	}
+	return asNumber
+}
+
+// converters make a field's value, by the type of its column.
+var converters = map[string]func(f *File, text string, line int) (value.Value, error){
+	asString: func(_ *File, text string, _ int) (value.Value, error) { return value.NewString(text), nil },
+	asJSON:   func(f *File, text string, line int) (value.Value, error) { return f.parse([]byte(text), line) },
+	asNumber: func(f *File, text string, line int) (value.Value, error) {
+		parts := decimal.FindStringSubmatch(strings.TrimSpace(text))
+		if parts == nil {
+			return value.Value{}, fmt.Errorf("%s is not a number such as -1234.5", fault.Quote(text))
+		}
+		return f.parse([]byte(strings.TrimPrefix(parts[1], "+")+parts[2]), line)
+	},
+	asBoolean: func(_ *File, text string, _ int) (value.Value, error) {
+		word := strings.ToLower(strings.TrimSpace(text))
+		if word != "true" && word != "false" {
+			return value.Value{}, fmt.Errorf("%s is neither true nor false", fault.Quote(text))
+		}
+		return value.NewBool(word == "true"), nil
+	},
+}
+
+func (f *File) readCSV(text formats.Text, emit func(Row) error) (refused error) {
+	t := f.table
+	if len(t.columns) == 0 {
+		return nil
+	}
+	err := t.records(text, t.after, func(r record) bool {
+		if len(t.header) > 1 && slices.Equal(r.fields, t.header) {
+			f.count(r.Line, "passed over a repeat of the header")
+			return true
+		}
+		if r.Err = t.check(r); r.Err == nil {
+			r.Document, r.Err = f.convert(r)
+		}
+		if r.Err == nil && totalLike.MatchString(r.fields[0]) {
+			f.count(r.Line, "took as data a row that may be a total")
+		}
+		refused = emit(r.Row)
+		return refused == nil
+	})
+	return cmp.Or(refused, err)
+}
+
+func (f *File) convert(r record) (value.Value, error) {
+	members := make([]value.Member, 0, len(f.table.columns))
+	for i, c := range f.table.columns {
+		text, kind := r.fields[i], cmp.Or(c.kind, asString)
+		if c.name == "" || text == "" && kind != asString {
+			continue
+		}
+		content, err := converters[kind](f, text, r.Line)
+		if err = cmp.Or(f.checkText(text), err); err != nil {
+			return content, fmt.Errorf("column %s: %w", fault.Quote(c.name), err)
+		}
+		members = append(members, value.Member{Name: c.name, Value: content})
+	}
+	return value.NewObject(members...), nil
+}

@@ -1,0 +1,237 @@
+package transfer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/formats"
+)
+
+// The start of a CSV file, from which its layout is told, ends with the first of these.
+const (
+	sampleRecords = 100
+	sampleBytes   = 1 << 20
+)
+
+// record is one row of CSV, as text.
+type record struct {
+	Row
+	fields []string
+}
+
+func isBlank(field string) bool { return strings.TrimSpace(field) == "" }
+
+// width counts the fields up to the last that holds something.
+func (r record) width() int {
+	n := len(r.fields)
+	for n > 0 && isBlank(r.fields[n-1]) {
+		n--
+	}
+	return n
+}
+
+func (r record) has(match func(field string) bool) bool {
+	return slices.ContainsFunc(r.fields, func(field string) bool { return match(strings.TrimSpace(field)) })
+}
+
+func (r record) hasID() bool {
+	return r.has(func(field string) bool { return strings.EqualFold(field, "id") })
+}
+
+func (r record) hasNumber() bool { return r.has(decimal.MatchString) }
+
+// dialect is how a file separates its fields.
+type dialect struct {
+	delimiter byte
+	spaced    bool // a space follows each delimiter
+}
+
+// records calls fn for each row after the given line that is not blank, until it returns false.
+func (d dialect) records(text formats.Text, after int, fn func(record) bool) error {
+	for {
+		r := record{Row: Row{Line: text.Lines() + 1}}
+		line, err := text.Line()
+		if err == nil && r.Line > after {
+			r.fields, err = text.Fields(line, d.delimiter, d.spaced)
+		}
+		if _, bad := errors.AsType[formats.BadRecord](err); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil && !bad {
+			return err
+		}
+		if r.LastLine, r.Err = text.Lines(), err; r.Line > after && (err != nil || r.width() > 0) && !fn(r) {
+			return nil
+		}
+	}
+}
+
+func (f *File) sample(d dialect, after int) (sample []record, err error) {
+	text, err := f.restart()
+	if err != nil {
+		return nil, err
+	}
+	size := 0
+	err = d.records(text, after, func(r record) bool {
+		sample = append(sample, r)
+		for _, field := range r.fields {
+			size += len(field) + 1
+		}
+		return len(sample) < sampleRecords && (len(sample) < 3 || size < sampleBytes)
+	})
+	return sample, err
+}
+
+// sepLine is how Excel names a file's delimiter.
+var sepLine = regexp.MustCompile(`^"?(?i:sep)=([!#-~\t])"?[,;\t]*\r?\n`)
+
+// findDialect returns the dialect, and the first rows as it splits them.
+func (f *File) findDialect() (best dialect, sample []record, err error) {
+	text, err := f.restart()
+	if err != nil {
+		return best, nil, err
+	}
+	given, after := f.delimiter(), max(f.HeaderLine-1, 0)
+	if named := sepLine.FindSubmatch(text.Head()); named != nil {
+		given, after = cmp.Or(given, string(named[1])), max(after, 1)
+	}
+	var bestFit []int
+	var rival byte
+	for _, delimiter := range []byte(cmp.Or(given, ",;\t|")) {
+		rows, err := f.sample(dialect{delimiter: delimiter}, after)
+		if err != nil {
+			return best, nil, err
+		}
+		fit := fitOf(rows)
+		if order := slices.Compare(fit, bestFit); order > 0 {
+			best, sample, bestFit, rival = dialect{delimiter: delimiter}, rows, fit, 0
+		} else if order == 0 && fit[0] > 0 {
+			rival = delimiter
+		}
+	}
+	if rival != 0 {
+		return best, nil, fmt.Errorf("either %q or %q could separate the fields; say which with --delimiter", best.delimiter, rival)
+	}
+	return best, sample, nil
+}
+
+// fitOf ranks a delimiter: by the rows that it splits, by those that it splits alike, and by their width.
+func fitOf(rows []record) []int {
+	split, counts, usual := 0, map[int]int{}, 0
+	for _, r := range rows {
+		if n := len(r.fields); n > 1 {
+			split++
+			if counts[n]++; counts[n] > counts[usual] {
+				usual = n
+			}
+		}
+	}
+	if split == 0 || len(rows[0].fields) == 1 && (split < 2 || len(rows[len(rows)-1].fields) == 1 && 2*split < len(rows)) {
+		return []int{0} // one column, with the delimiter in a few of its values
+	}
+	return []int{split, counts[usual], usual}
+}
+
+// findHeader returns the place of the header among a file's first rows.
+func findHeader(rows []record) (int, error) {
+	for at, r := range rows {
+		title, unclear := isTitle(rows[at:])
+		switch {
+		case r.Err != nil:
+			return 0, fmt.Errorf("%s: the header cannot be read: %w", r.Place(), r.Err)
+		case title:
+			continue
+		case unclear:
+			return 0, fmt.Errorf("line %d may be the header or a title above it, since it does not match the rows below; give the header's line with --header-line", r.Line)
+		case r.hasNumber() && !r.hasID():
+			return 0, fmt.Errorf("line %d holds a number, so it may be data and not a header; pass --header-line %[1]d if it is one, or name the columns with --columns", r.Line)
+		}
+		return at, nil
+	}
+	return 0, errors.New("no header was found; give its line with --header-line")
+}
+
+// isTitle judges the first of these rows.
+func isTitle(rows []record) (title, unclear bool) {
+	if len(rows) < 2 {
+		return false, false
+	}
+	first, next, below := rows[0], rows[1], rows[1:]
+	wider, filled := 0, 0
+	for _, r := range below {
+		if r.width() > first.width() {
+			wider++
+		}
+	}
+	for _, field := range first.fields {
+		if !isBlank(field) {
+			filled++
+		}
+	}
+	isTable := fitOf(rows)[0] > 0 && slices.ContainsFunc(below, func(r record) bool { return r.width() > 1 })
+	narrow := isTable && 2*wider > len(below)
+	apart := next.Line > first.LastLine+1 && (len(rows) == 2 || rows[2].Line == next.LastLine+1)
+	lead := ""
+	if filled > 0 {
+		lead = strings.TrimSpace(first.fields[0])
+	}
+	switch {
+	case first.hasID() && !strings.HasSuffix(lead, ":"):
+		return false, false
+	case isTable && filled == 1 && (lead != "" || apart), strings.HasSuffix(lead, ":") && filled <= 2,
+		narrow && (apart || strings.HasPrefix(lead, "#")), (apart || narrow) && next.hasID():
+		return true, false
+	}
+	return false, narrow || apart && len(rows) > 2 && !next.hasNumber() && (!isTable || rows[2].hasNumber())
+}
+
+// isSpaced reports whether a header has a space after each delimiter.
+func isSpaced(header record) bool {
+	return header.width() > 1 && !slices.ContainsFunc(header.fields[1:header.width()], func(name string) bool { return !strings.HasPrefix(name, " ") })
+}
+
+// findLayout returns a table that has its dialect and the names of its columns.
+func (f *File) findLayout() (*table, error) {
+	d, rows, err := f.findDialect()
+	if err != nil {
+		return nil, err
+	}
+	t, names, at := &table{dialect: d}, f.Columns, 0
+	switch {
+	case f.HeaderLine > 0 && (len(rows) == 0 || rows[0].Line != f.HeaderLine || rows[0].Err != nil):
+		return nil, fmt.Errorf("line %d holds no header", f.HeaderLine)
+	case len(rows) == 0:
+		return t, nil
+	case f.HeaderLine == 0 && len(names) > 0:
+		t.after = rows[0].Line - 1
+		return t, t.name(names)
+	case f.HeaderLine == 0:
+		if at, err = findHeader(rows); err != nil {
+			return nil, err
+		}
+	}
+	header := rows[at]
+	if at > 0 {
+		f.say("took line %d as the header, and passed over what is above it, such as %s", header.Line,
+			fault.Quote(strings.Join(rows[0].fields[:rows[0].width()], string(d.delimiter))))
+	}
+	if t.spaced = isSpaced(header); t.spaced {
+		f.say("left out the spaces after each delimiter, since the header has them too")
+		if rows, err = f.sample(t.dialect, header.Line-1); err != nil || len(rows) == 0 {
+			return t, err
+		}
+		header = rows[0]
+	}
+	if t.header, t.after = header.fields, header.LastLine; len(names) == 0 {
+		names = header.fields[:header.width()]
+	}
+	if err := cmp.Or(header.Err, f.checkText(strings.Join(names, ",")), t.name(names)); err != nil {
+		return nil, fmt.Errorf("%s: %w", header.Place(), err)
+	}
+	return t, nil
+}
