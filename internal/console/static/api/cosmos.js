@@ -1,0 +1,100 @@
+// Calls the Cosmos DB routes. Resources are addressed by their _self, because a browser
+// cannot put the id "." or ".." into a path, however it is escaped.
+import { at, itemsOf, parse } from "../logic/json.js";
+import { exchange, Refusal } from "./http.js";
+import { signature } from "./session.js";
+
+/**
+ * @typedef {{id: string, _rid: string, _self: string, _etag: string}} Resource
+ * @typedef {Resource & {partitionKey: {paths: string[], systemKey?: boolean}, defaultTtl?: number}} Container
+ * @typedef {{body?: string, key?: string, headers?: Record<string, string | undefined>}} Options
+ *   key is a partition key, as a JSON array
+ */
+
+/** @param {string} json */
+const asASCII = (json) => json.replace(/[^ -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+/**
+ * fetch sends each character of a header as one byte, so text goes as its UTF-8 bytes.
+ * @param {string} text
+ */
+const asBytes = (text) => Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join("");
+
+/**
+ * @param {string} method
+ * @param {string} link
+ * @param {Options} [options]
+ */
+export async function send(method, link, { body, key, headers } = {}) {
+  const segments = link.split("/").filter(Boolean);
+  const date = new Date().toUTCString();
+  const all = new Headers({
+    authorization: await signature(method, segments, date),
+    "content-type": "application/json",
+    "x-ms-date": date,
+    "x-ms-version": "2020-07-15",
+  });
+  for (const [name, content] of Object.entries({ "x-ms-documentdb-partitionkey": key && asASCII(key), ...headers })) {
+    if (content) all.set(name, asBytes(content));
+  }
+  return exchange(`/${segments.map(encodeURIComponent).join("/")}`, { method, headers: all, body });
+}
+
+/**
+ * Reads something that holds no user's numbers, which JSON.parse would round.
+ * @param {string} link
+ */
+export const read = async (link) => JSON.parse((await send("GET", link)).text);
+
+/**
+ * Replaces or deletes a resource, unless it has changed since it was read.
+ * @param {"PUT" | "DELETE"} method
+ * @param {Resource} resource
+ * @param {Options} [options]
+ */
+export async function change(method, resource, options = {}) {
+  try {
+    return await send(method, resource._self, { ...options, headers: { ...options.headers, "if-match": resource._etag } });
+  } catch (error) {
+    if (error instanceof Refusal && error.status === 412) {
+      error.message = "Someone changed this after you opened it, so nothing was written (412). Copy your edits, reload it, and make them again.";
+    }
+    throw error;
+  }
+}
+
+/**
+ * Reads all pages of a feed of the catalog, and sorts it by id.
+ * @param {string} link
+ * @returns {Promise<any[]>}
+ */
+export async function list(link) {
+  const all = [];
+  let continuation;
+  do {
+    const reply = await send("GET", link, { headers: { "x-ms-max-item-count": "1000", "x-ms-continuation": continuation } });
+    all.push(...(Object.values(JSON.parse(reply.text)).find(Array.isArray) ?? []));
+    continuation = reply.headers.get("x-ms-continuation") ?? undefined;
+  } while (continuation);
+  return all.sort((a, b) => a.id.localeCompare(b.id, undefined, { numeric: true }));
+}
+
+/**
+ * Reads one page of a SQL query.
+ * @param {Resource} container
+ * @param {string} sql
+ * @param {Options & {size?: number, continuation?: string, values?: string[]}} [options] values are @p0, @p1 and so on, as JSON
+ */
+export async function query(container, sql, { key, headers, size = 100, continuation, values = [] } = {}) {
+  const parameters = values.map((json, i) => `{"name":"@p${i}","value":${json}}`);
+  const reply = await send("POST", `${container._self}docs`, {
+    key,
+    body: `{"query":${JSON.stringify(sql)},"parameters":[${parameters}]}`,
+    headers: { ...headers, "content-type": "application/query+json", "x-ms-max-item-count": String(size), "x-ms-continuation": continuation },
+  });
+  return {
+    rows: itemsOf(at(parse(reply.text), "Documents")),
+    continuation: reply.headers.get("x-ms-continuation") ?? undefined,
+    headers: reply.headers,
+  };
+}

@@ -1,0 +1,44 @@
+// Counts down to the end of a time to live, by the server's clock.
+import { read } from "../api/cosmos.js";
+import { span } from "../logic/expiry.js";
+import { h } from "./dom.js";
+
+/** The server's clock may be moved, so it is asked again this often, in milliseconds. */
+const trustedFor = 10_000;
+const soon = 60;
+
+let reading = { seconds: 0, at: -Infinity };
+
+export async function readClock() {
+  const { now } = await read("clock");
+  reading = { seconds: Date.parse(now) / 1000, at: performance.now() };
+  tick();
+}
+
+/** @param {HTMLElement} element */
+function draw(element) {
+  const left = Math.ceil(Number(element.dataset.end) - reading.seconds - (performance.now() - reading.at) / 1000);
+  element.textContent = left > 0 ? span(left) : "expired";
+  element.className = `badge ${left <= 0 ? "bad" : left <= soon ? "warn" : "plain"}`;
+  return element;
+}
+
+function tick() {
+  const shown = /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("[data-end]"));
+  shown.forEach(draw);
+  return shown.length;
+}
+
+setInterval(() => {
+  if (tick() === 0 || document.hidden || performance.now() - reading.at < trustedFor) return;
+  readClock().catch(() => {}); // the last reading stands until the server is back
+}, 1000);
+
+/**
+ * Call readClock first.
+ * @param {number} end in Unix seconds
+ */
+export const countdown = (end) =>
+  end === Infinity
+    ? h("span", { class: "muted" }, "never")
+    : draw(h("span", { "data-end": end, title: new Date(end * 1000).toLocaleString() }));

@@ -1,0 +1,52 @@
+// Modal questions. The browser keeps the focus inside, closes on Escape, and gives the focus back.
+import { button, field, form, input, Notice } from "./controls.js";
+import { h, newID } from "./dom.js";
+
+/** @import { Child } from "./dom.js" */
+
+/**
+ * Resolves to true once the user has agreed and the work is done. If the work fails, the
+ * dialog stays open and says why.
+ * @param {{title: string, content: Child, verb: string, danger?: boolean, work?: () => unknown}} question
+ * @returns {Promise<boolean>}
+ */
+export function ask({ title, content, verb, danger, work }) {
+  const notice = new Notice();
+  const heading = h("h2", { id: newID() }, title);
+  const dialog = h("dialog", { "aria-labelledby": heading.id });
+  const agree = async () => {
+    await work?.();
+    dialog.close("agreed");
+  };
+  const actions = [button("Cancel", () => dialog.close()), h("button", { class: danger ? "primary danger" : "primary" }, verb)];
+  dialog.append(form(() => notice.attempt(agree), {}, heading, content, notice.element, h("div", { class: "actions" }, actions)));
+  document.body.append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) =>
+    dialog.addEventListener("close", () => {
+      dialog.remove();
+      resolve(dialog.returnValue === "agreed");
+    }),
+  );
+}
+
+/**
+ * Asks before a deletion. Where much would go with it, the user must type the id.
+ * @param {{kind: string, id: string, contents?: string, work: () => unknown}} deletion
+ */
+export function askToDelete({ kind, id, contents, work }) {
+  const typed = input();
+  return ask({
+    title: `Delete this ${kind}?`,
+    content: [
+      h("p", {}, h("code", {}, id), ` will be deleted${contents ? `, with ${contents}` : ""}. This cannot be undone.`),
+      contents && field("Type its id to confirm", typed),
+    ],
+    verb: "Delete",
+    danger: true,
+    work() {
+      if (contents && typed.value !== id.replace(/[\r\n]/g, "")) throw new Error(`That is not the id of this ${kind}.`);
+      return work();
+    },
+  });
+}

@@ -1,0 +1,124 @@
+// Edits one document, as text from the server's reply to the next request.
+import { change, query, send } from "../api/cosmos.js";
+import { Refusal, textHeader } from "../api/http.js";
+import { endOf } from "../logic/expiry.js";
+import { at, contentOf, parse, pretty, valueOf } from "../logic/json.js";
+import { blankDocument, keyOf } from "../logic/partition.js";
+import { bar, facts, field, messageOf, Notice, select, shortcut } from "../ui/controls.js";
+import { countdown, readClock } from "../ui/countdown.js";
+import { askToDelete } from "../ui/dialog.js";
+import { fill, h } from "../ui/dom.js";
+import { Editor } from "../ui/editor.js";
+import { go, settle } from "../ui/router.js";
+import { Draft, dropEdits, mayDiscard } from "../ui/unsaved.js";
+
+/** @import { Container } from "../api/cosmos.js" */
+/** @import { Reply } from "../api/http.js" */
+/** @import { Json } from "../logic/json.js" */
+/** @import { Script } from "./scripts.js" */
+/** @import { InContainer } from "./shell.js" */
+
+/**
+ * @param {Container} container
+ * @param {string} id
+ * @param {string} key
+ */
+export async function readDocument(container, id, key) {
+  const [{ rows }] = await Promise.all([query(container, "SELECT * FROM c WHERE c.id = @p0", { key, values: [JSON.stringify(id)] }), readClock()]);
+  if (rows.length === 0) throw new Error(`There is no document “${id}” in this partition. It may have expired, or been deleted.`);
+  return rows[0];
+}
+
+/**
+ * @param {InContainer & {triggers: Script[], refresh: () => unknown}} place
+ * @param {Json} [stored] absent for a new document
+ */
+export function documentPane({ container, route, triggers, refresh }, stored) {
+  const notice = new Notice();
+  const editor = new Editor("Document", "json", blankDocument(container));
+  const draft = new Draft(() => editor.text);
+  const [pre, post] = ["pre", "post"].map((type) => select(["", ...triggers.filter((t) => t.triggerType?.toLowerCase() === type).map(({ id }) => id)]));
+  const about = h("div", { class: "strip", hidden: true });
+  const whenStored = h("span", { class: "actions", hidden: true }, notice.button("Delete", remove, { class: "danger" }), notice.button("Reload", reload));
+  const head = bar("New document", draft.badge, whenStored, notice.button("Save", save, { class: "primary", ...shortcut("S") }));
+
+  /**
+   * @param {Json} document
+   * @param {string} [replaced] the text that it stands for. If the user has typed on since, that is kept.
+   */
+  function load(document, replaced = editor.text) {
+    const { id, _ts, _etag, ttl } = valueOf((stored = document));
+    const text = pretty(contentOf(document));
+    if (editor.text === replaced) editor.text = text;
+    draft.saved(text);
+    fill(head.children[0], id);
+    about.hidden = whenStored.hidden = false;
+    fill(about, facts([
+      ["Expires in", countdown(endOf(container.defaultTtl, { _ts, ttl }))],
+      ["Written", new Date(_ts * 1000).toLocaleString()],
+      ["ETag", h("span", { class: "mono" }, _etag)],
+    ]));
+  }
+
+  /**
+   * Makes a write with the chosen triggers, and shows their log however it ends.
+   * @param {(headers: Record<string, string>) => Promise<Reply>} write
+   */
+  async function withTriggers(write) {
+    const showLog = (/** @type {Headers} */ headers) => {
+      const log = textHeader(headers, "x-ms-documentdb-script-log-results");
+      if (log) notice.say("plain", `Trigger log: ${log}`);
+      return log;
+    };
+    try {
+      const reply = await write({
+        "x-ms-documentdb-pre-trigger-include": pre.value,
+        "x-ms-documentdb-post-trigger-include": post.value,
+        "x-ms-documentdb-script-enable-logging": "true",
+      });
+      return { ...reply, log: showLog(reply.headers) };
+    } catch (error) {
+      if (error instanceof Refusal) showLog(error.headers);
+      throw error;
+    }
+  }
+
+  async function save() {
+    const body = editor.text;
+    const typed = await editor.check((text) => parse(text, "The document"));
+    const key = keyOf(container, typed);
+    if (stored && key !== keyOf(container, stored)) throw new Error("A document's partition key cannot change. Create a new document, and delete this one.");
+    const reply = await withTriggers((headers) =>
+      stored ? change("PUT", valueOf(stored), { body, key, headers }) : send("POST", `${container._self}docs`, { body, key, headers }));
+    draft.saved(body);
+    notice.say("good", "Saved.");
+    // A pre-trigger may have changed the id, and a post-trigger the reply, so read what was stored.
+    const id = valueOf(at(parse(reply.text || "null"), "id") ?? at(typed, "id"));
+    if (editor.element.isConnected) settle({ ...route, id, key });
+    refresh();
+    await readDocument(container, id, key).then((document) => load(document, body), (error) => notice.say("warn", messageOf(error)));
+  }
+
+  async function reload() {
+    if (stored && (await mayDiscard())) load(await readDocument(container, valueOf(stored).id, keyOf(container, stored)));
+  }
+
+  async function remove() {
+    if (!stored) return;
+    const [resource, key] = [valueOf(stored), keyOf(container, stored)];
+    let log = "";
+    const work = async () => ({ log } = await withTriggers((headers) => change("DELETE", resource, { key, headers })));
+    if (!(await askToDelete({ kind: "document", id: resource.id, work }))) return;
+    dropEdits();
+    refresh();
+    if (!log) return go(route);
+    notice.say("good", "Deleted."); // and stay, so that the log can be read
+    settle(route);
+    fill(pane, bar(resource.id, null), notice.element).querySelector("h2")?.focus();
+  }
+
+  if (stored) load(stored);
+  const pane = h("div", { class: "pane", oninput: draft.update }, head, notice.element, editor.element,
+    triggers.length > 0 && h("div", { class: "strip fields" }, field("Pre-trigger", pre), field("Post-trigger", post)), about);
+  return pane;
+}

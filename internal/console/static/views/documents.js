@@ -1,0 +1,91 @@
+// Pages through a container's documents.
+import { list, query, read } from "../api/cosmos.js";
+import { endOf } from "../logic/expiry.js";
+import { at, itemsOf, parse, valueOf } from "../logic/json.js";
+import { keyOf } from "../logic/partition.js";
+import { bar, empty, form, input, Notice } from "../ui/controls.js";
+import { countdown, readClock } from "../ui/countdown.js";
+import { counted, fill, h } from "../ui/dom.js";
+import { icon } from "../ui/icons.js";
+import { href } from "../ui/router.js";
+import { documentPane, readDocument } from "./document.js";
+import { itemLink, Split } from "./split.js";
+
+/** @import { Json } from "../logic/json.js" */
+/** @import { InContainer, View } from "./shell.js" */
+
+const everything = "SELECT * FROM c";
+const pageSize = 50;
+
+/** @param {string} key */
+const showKey = (key) => (key ? itemsOf(parse(key)).map(({ text }) => (text === "{}" ? "(missing)" : text)).join(", ") : "");
+
+/**
+ * @param {InContainer} place
+ * @returns {Promise<View>}
+ */
+export async function documentsView({ container, route }) {
+  const [triggers, retention] = await Promise.all([list(`${container._self}triggers`), read(`${container._self}policies/retention`)]);
+  const notice = new Notice();
+  const filter = input({ "aria-label": "Filter", placeholder: "WHERE c.id = 'a'", class: "mono" });
+  const body = h("tbody");
+  const none = empty("document", "No documents", "Create one, or change the filter.");
+  const count = h("span", { class: "muted" });
+  const more = notice.button("Load more", loadMore, { class: "more" });
+  let sql = everything;
+  /** @type {string | undefined} */
+  let continuation;
+
+  /** @param {Json} document */
+  function rowOf(document) {
+    const [id, _ts, ttl] = ["id", "_ts", "ttl"].map((name) => valueOf(at(document, name)));
+    const key = keyOf(container, document);
+    return h("tr", {},
+      h("td", {}, itemLink({ ...route, id, key })),
+      h("td", { class: "mono muted" }, showKey(key)),
+      h("td", {}, countdown(endOf(container.defaultTtl, { _ts, ttl }))));
+  }
+
+  /**
+   * @param {number} size
+   * @param {string} [from] a continuation. Without one, the list starts afresh.
+   */
+  async function load(size, from, text = sql) {
+    const [page] = await Promise.all([query(container, text, { size, continuation: from }), readClock()]);
+    if (!from) fill(body);
+    body.append(...page.rows.map(rowOf));
+    [sql, continuation] = [text, page.continuation];
+    more.hidden = !continuation;
+    none.hidden = body.rows.length > 0 || !more.hidden;
+    count.textContent = counted(body.rows.length, "document") + (continuation ? ", and more" : "");
+    split.markOpen();
+  }
+
+  async function loadMore() {
+    const known = body.rows.length;
+    await load(pageSize, continuation);
+    body.rows[known]?.querySelector("a")?.focus();
+  }
+
+  const refresh = () => notice.attempt(() => load(Math.max(pageSize, body.rows.length + 1)));
+  const apply = () => notice.attempt(() => load(pageSize, undefined, `${everything} ${filter.value}`));
+  const head = h("thead", {}, h("tr", {}, ["Id", "Partition key", "Expires in"].map((name) => h("th", { scope: "col" }, name))));
+  const split = new Split(h("section", { class: "panel list wide" },
+    bar("Documents", count, h("a", { class: "button", href: href({ ...route, new: "document" }) }, icon("plus"), "New document")),
+    form(apply, { class: "strip filter" }, h("code", {}, everything), filter, h("button", {}, "Apply")),
+    notice.element,
+    h("div", { class: "table" }, h("table", { "aria-label": "Documents" }, head, body), none, more),
+    retention?.SoftDeletePeriod && h("p", { class: "strip muted" }, `A retention of ${retention.SoftDeletePeriod} may end documents sooner.`)));
+  await load(pageSize);
+
+  return {
+    element: split.element,
+    open({ id, key = "", new: isNew }) {
+      const draw = (/** @type {Json | undefined} */ stored) =>
+        stored || isNew
+          ? documentPane({ container, route, triggers, refresh }, stored)
+          : empty("document", "No document is open", "Choose one from the list. The arrow keys move in it.");
+      return split.show(() => (id ? readDocument(container, id, key) : undefined), draw);
+    },
+  };
+}
