@@ -1,0 +1,8 @@
+// All tests of the console, in one process so that they share a browser.
+import "./logic.js";
+import "./access.js";
+import "./queries.js";
+import "./scripts.js";
+import "./policies.js";
+import "./documents.js";
+import "./hostile.js";

@@ -1,0 +1,35 @@
+// SQL and KQL.
+import assert from "node:assert/strict";
+import { scenario } from "./harness.js";
+
+scenario("SQL shows rows, plan, metrics and the line of an error", async (user) => {
+  await user.visit("sql?db=bank&container=accounts");
+  await user.run("Query", "SELECT c.id, udf.tier(c.balance) AS tier, c.owner\nFROM c\nWHERE c.balance >= 100\nORDER BY c.balance");
+  await user.reads("[role=tabpanel] td", ["checking", "gold", "", "holiday", "gold", '{"name":"Ada","verified":true}']);
+  await user.photograph("sql");
+  assert.match(await user.tab("JSON"), /"tier": "gold"/);
+  assert.match(await user.tab("Plan"), /index of \/balance/);
+  await user.photograph("sql-plan");
+  assert.match(await user.tab("Metrics"), /Documents read\s+2\s[^]*Rows returned\s+2\s/);
+  await user.photograph("sql-metrics");
+  await user.run("Query", "SELECT *\nFROM c\nWHERE nobody.id = 1");
+  await user.sees("nobody", "[role=alert]");
+  await user.reads(".failing", ["WHERE nobody.id = 1"]);
+});
+
+scenario("KQL shows rows, plan, metrics and the line of an error, and runs commands", async (user) => {
+  await user.visit("kql?db=parcels");
+  await user.run("Query", "Scans\n| summarize Grams = sum(Grams) by Depot\n| extend Big = 9007199254740993\n| sort by Depot asc");
+  await user.reads("[role=tabpanel] td", ["LEEDS", "1200", "9007199254740993", "YORK", "8300", "9007199254740993"]);
+  await user.photograph("kql");
+  assert.match(await user.tab("Plan"), /Scans[^]*summarize|summarize[^]*Scans/i);
+  await user.photograph("kql-plan");
+  assert.match(await user.tab("Metrics"), /Total time\s+\d+\.\d\d ms[^]*Peak memory\s+\d/);
+  await user.run("Query", "Scans\n| where Nothing > 1");
+  await user.reads(".failing", ["| where Nothing > 1"]);
+  await user.run("Query", "// a command\n.create table Returns (Parcel:string)");
+  await user.sees("Returns", ".tree");
+  await user.run("Query", "range n from 1 to 250 step 1");
+  await user.click("Show more (50 rows left)");
+  await user.reads("[role=tabpanel] tr:last-child td", ["250"]);
+});
