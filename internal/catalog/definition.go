@@ -75,6 +75,12 @@ func (ch *change) definePartitionKey() (value.Value, error) {
 	return stored, nil
 }
 
+// KeyOf reads the partition key of a container's definition that has been accepted.
+func KeyOf(container value.Value) partition.Definition {
+	key, _ := parsePartitionKey(container.Get("partitionKey"))
+	return key
+}
+
 func parsePartitionKey(key value.Value) (d partition.Definition, err error) {
 	if d.Paths, err = parsePaths("partitionKey", key.Get("paths"), partition.MaxLevels); err != nil {
 		return d, err

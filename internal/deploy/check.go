@@ -74,7 +74,7 @@ func (r *rehearsal) database(ctx context.Context, db *database) error {
 	files := db.commands
 	db.commands = nil
 	for _, file := range files {
-		commands, err := split(ctx, r.client, db.id, file)
+		commands, err := split(db.id, file)
 		r.note(err)
 		for _, cmd := range commands {
 			r.note(cmd.check(ctx, r.client))
@@ -112,7 +112,7 @@ func (r *rehearsal) container(ctx context.Context, db *database, c *container) e
 			body = body.With("columns", c.current.Get("columns"))
 		}
 		stored, err = r.catalog.Replace(ctx, owner.Child(catalog.Containers, c.ID), catalog.Input{Body: body})
-		if have := c.current.At("partitionKey", "paths"); err != nil && !reflect.DeepEqual(transfer.KeyOf(body), transfer.KeyOf(c.current)) {
+		if have := c.current.At("partitionKey", "paths"); err != nil && !reflect.DeepEqual(catalog.KeyOf(body), catalog.KeyOf(c.current)) {
 			return fmt.Errorf("the container %s has the partition key %s, which cannot change; export its documents, and import them into a new container", c, have)
 		}
 	}
@@ -146,6 +146,6 @@ func (r *rehearsal) contents(ctx context.Context, c *container) {
 	}
 	seen := map[string]string{}
 	for _, s := range c.data {
-		r.note(s.check(ctx, transfer.KeyOf(c.wanted), seen))
+		r.note(s.check(ctx, catalog.KeyOf(c.wanted), seen))
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/sprocketdb/sprocket/internal/client"
 	"github.com/sprocketdb/sprocket/internal/fault"
 	"github.com/sprocketdb/sprocket/internal/kql/syntax"
+	"github.com/sprocketdb/sprocket/internal/kusto"
 	"github.com/sprocketdb/sprocket/internal/rid"
 	"github.com/sprocketdb/sprocket/internal/value"
 )
@@ -74,22 +75,17 @@ var (
 	plainCreate = regexp.MustCompile(`(?i)^\.create\s+(\S+)\s+(\S*)`)
 )
 
-// split has the server cut a file into commands, as it does any script. A script
-// whose first command fails lists the others, and runs none of them.
-func split(ctx context.Context, c *client.Client, db string, file command) (commands []command, err error) {
-	const failing = ".fail now"
-	listed, err := c.Kusto(ctx, db, ".execute database script <|\n"+failing+"\n"+file.text)
-	if err != nil {
-		return nil, inFile(file.file, err)
+// split cuts a file into commands, as the server does any script.
+func split(db string, file command) (commands []command, err error) {
+	texts := kusto.SplitScript(file.text)
+	if len(texts) > kusto.MaxScriptCommands {
+		return nil, fmt.Errorf("%s: a file may have at most %d commands", file.file, kusto.MaxScriptCommands)
 	}
 	var problems []error
 	at := 0
-	for row := range listed.Get("Rows").Items() {
-		text := row.Index(2).Str()
-		if row.Index(3).Str() != "Skipped" {
-			if strings.TrimSpace(text) != failing {
-				problems = append(problems, fmt.Errorf("%s: the file must start with a command, such as .create-merge table", file.file))
-			}
+	for _, text := range texts {
+		if !client.IsCommand(text) {
+			problems = append(problems, fmt.Errorf("%s: the file must start with a command, such as .create-merge table", file.file))
 			continue
 		}
 		first, _, _ := strings.Cut(text, "\n")

@@ -20,7 +20,7 @@ func (c *command) executeScript() (*table, error) {
 	var goOn, throw bool
 	p := c.properties()
 	c.expect("<|")
-	commands := splitScript(c.rest())
+	commands := SplitScript(c.rest())
 	err := cmp.Or(c.err, p.Only("ContinueOnErrors ThrowOnErrors"), p.Flags(map[string]*bool{"ContinueOnErrors": &goOn, "ThrowOnErrors": &throw}))
 	switch {
 	case err != nil:
@@ -68,9 +68,9 @@ func commandType(text string) (name string) {
 // commandLine matches a line that starts a command, where the text around it is not KQL.
 var commandLine = regexp.MustCompile(`^[ \t]*\.[A-Za-z]`)
 
-// splitScript cuts a script at each line that starts with a dot outside brackets and strings.
+// SplitScript cuts a script at each line that starts with a dot outside brackets and strings.
 // Text that is no command is returned as one, to fail as such.
-func splitScript(script string) (commands []string) {
+func SplitScript(script string) (commands []string) {
 	for at := 0; len(commands) <= MaxScriptCommands; {
 		first, err := syntax.Next(script, at)
 		if err == nil && first.Kind == syntax.End {

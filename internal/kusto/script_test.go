@@ -16,7 +16,7 @@ var scripts = map[string][]string{
 
 func TestAScriptIsCutAtItsCommands(t *testing.T) {
 	for script, want := range scripts {
-		if got := splitScript(script); !slices.Equal(got, want) {
+		if got := SplitScript(script); !slices.Equal(got, want) {
 			t.Errorf("%q gave %q, want %q", script, got, want)
 		}
 	}
@@ -28,7 +28,7 @@ func FuzzSplitScript(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, script string) {
 		size := 0
-		for _, command := range splitScript(script) {
+		for _, command := range SplitScript(script) {
 			if size += len(command); command == "" || size > len(script) {
 				t.Fatalf("%q is not the next part of %q", command, script)
 			}

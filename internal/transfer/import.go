@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"reflect"
 
+	"github.com/sprocketdb/sprocket/internal/catalog"
 	"github.com/sprocketdb/sprocket/internal/client"
 	"github.com/sprocketdb/sprocket/internal/display"
 	"github.com/sprocketdb/sprocket/internal/fault"
@@ -51,7 +52,7 @@ func (im Import) Run(ctx context.Context, c *client.Client, container client.Con
 		}
 		progress.println("created the container " + container.String())
 	}
-	w := Writer{Client: c, Container: container, Key: KeyOf(definition), IfExists: im.IfExists, Report: func(row Row) {
+	w := Writer{Client: c, Container: container, Key: catalog.KeyOf(definition), IfExists: im.IfExists, Report: func(row Row) {
 		progress.println(row.Place() + ": " + row.Err.Error())
 	}}
 	if err = w.Write(ctx, file); err != nil {
@@ -76,7 +77,7 @@ func (im Import) find(ctx context.Context, c *client.Client, container client.Co
 		return wanted, false, nil
 	case fault.Is(err, http.StatusNotFound):
 		err = fmt.Errorf("the container %s does not exist; to create it, name its partition key, as in --partition-key /id", container)
-	case err == nil && len(im.PartitionKey) > 0 && !reflect.DeepEqual(KeyOf(wanted), KeyOf(definition)):
+	case err == nil && len(im.PartitionKey) > 0 && !reflect.DeepEqual(catalog.KeyOf(wanted), catalog.KeyOf(definition)):
 		err = fmt.Errorf("the container %s has the partition key %s, which cannot change; leave out --partition-key", container, definition.At("partitionKey", "paths"))
 	}
 	return definition, true, err

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -78,22 +77,6 @@ type batch struct {
 	addresses  map[string]bool
 	size       int
 	done       chan error
-}
-
-var pathSegment = regexp.MustCompile(`/(?:"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'|([^/]+))`)
-var pathEscape = regexp.MustCompile(`\\(.)`)
-
-// KeyOf reads the partition key of a container's definition that the server has accepted.
-func KeyOf(container value.Value) partition.Definition {
-	key := partition.Definition{Single: container.At("partitionKey", "systemKey").IsTrue()}
-	for path := range container.At("partitionKey", "paths").Items() {
-		var names []string
-		for _, match := range pathSegment.FindAllStringSubmatch(path.Str(), -1) {
-			names = append(names, pathEscape.ReplaceAllString(match[1]+match[2], "$1")+match[3])
-		}
-		key.Paths = append(key.Paths, names)
-	}
-	return key
 }
 
 // KeyDefinition returns the partitionKey of a container with these paths.

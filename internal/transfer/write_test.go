@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sprocketdb/sprocket/internal/catalog"
 	"github.com/sprocketdb/sprocket/internal/client"
 	"github.com/sprocketdb/sprocket/internal/value"
 )
@@ -97,7 +98,7 @@ func TestALostServerIsAnError(t *testing.T) {
 }
 
 func TestQuotedPartitionKeyPaths(t *testing.T) {
-	got := KeyOf(value.NewObject().With("partitionKey", KeyDefinition("a/b", `/"c/\"d"/'e'`))).Paths
+	got := catalog.KeyOf(value.NewObject().With("partitionKey", KeyDefinition("a/b", `/"c/\"d"/'e'`))).Paths
 	if want := [][]string{{"a", "b"}, {`c/"d`, "e"}}; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
