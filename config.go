@@ -37,6 +37,9 @@ type Config struct {
 	// Store, if set, holds the data instead of either. The server closes it.
 	Store storage.Store
 
+	// InitDir is a folder to deploy, as the command deploy does, before the server is ready.
+	InitDir string
+
 	// Key is the account's master key, in base64. With EmulatorKey the server
 	// listens on loopback only and answers only requests for a local host name.
 	Key string

@@ -16,6 +16,7 @@ package sprocket
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net/http"
 	"slices"
 	"sync"
@@ -24,6 +25,8 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/sprocketdb/sprocket/internal/access"
+	"github.com/sprocketdb/sprocket/internal/client"
+	"github.com/sprocketdb/sprocket/internal/deploy"
 	"github.com/sprocketdb/sprocket/internal/policy"
 	"github.com/sprocketdb/sprocket/internal/tlsport"
 	"github.com/sprocketdb/sprocket/runtime"
@@ -82,8 +85,25 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 		store: store, failed: make(chan error, 1),
 	}
 	s.serve(tlsport.Listen(netutil.LimitListener(listener, maxConnections), certificate, config.ClientTimeout))
+	if err := s.deploy(ctx); err != nil {
+		return nil, errors.Join(err, s.Shutdown(ctx))
+	}
 	s.started.Store(true)
 	return s, nil
+}
+
+// deploy applies InitDir, and logs what it does.
+func (s *Server) deploy(ctx context.Context) error {
+	if s.config.InitDir == "" {
+		return nil
+	}
+	c, err := client.New(s.endpoint, s.Key())
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	c.Trust(s.certificate)
+	return deploy.Run(ctx, c, s.config.InitDir, slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelInfo).Writer())
 }
 
 // Endpoint returns the URL that clients on this machine connect to, with a final slash.

@@ -15,6 +15,7 @@ import (
 	"github.com/sprocketdb/sprocket/internal/access"
 	"github.com/sprocketdb/sprocket/internal/backup"
 	"github.com/sprocketdb/sprocket/internal/catalog"
+	"github.com/sprocketdb/sprocket/internal/console"
 	"github.com/sprocketdb/sprocket/internal/cosmos"
 	"github.com/sprocketdb/sprocket/internal/doors"
 	"github.com/sprocketdb/sprocket/internal/engine"
@@ -77,6 +78,7 @@ func (s *Server) serve(listener net.Listener) {
 
 	router := s.openRoutes()
 	(&kusto.Door{Guard: guard, Gate: s.gate, Catalog: definitions, Tables: s.tables, NoAuth: config.KustoNoAuth}).Register(router)
+	console.Register(router, guard)
 	router.RouteNotFound("/*", door.Handle)
 
 	work, stop := context.WithCancel(context.Background())

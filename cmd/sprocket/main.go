@@ -52,7 +52,7 @@ func main() {
 	}
 	root.AddGroup(&cobra.Group{ID: serverGroup, Title: "With the data:"}, &cobra.Group{ID: clientGroup, Title: "With a running server:"})
 	root.AddCommand(serveCommand(), restoreCommand(), checkCommand(), versionCommand(), typesCommand(),
-		execCommand(), queryCommand(), kqlCommand(), backupCommand(), clockCommand())
+		execCommand(), queryCommand(), kqlCommand(), deployCommand(), importCommand(), exportCommand(), backupCommand(), clockCommand())
 	cmd, err := root.ExecuteContextC(ctx)
 	_, misused := errors.AsType[usageError](err)
 	switch {

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sprocketdb/sprocket"
+	"github.com/sprocketdb/sprocket/internal/console"
 	"github.com/sprocketdb/sprocket/internal/demo"
 )
 
@@ -27,7 +29,7 @@ func serveCommand() *cobra.Command {
 		Short:   "Run the server",
 		Long: "Run the server until SIGINT or SIGTERM, and then let requests in progress finish.\n" +
 			"Every flag has a variable too: --script-timeout is SPROCKET_SCRIPT_TIMEOUT.",
-		Example: "  sprocket serve --demo\n  SPROCKET_KEY=$(openssl rand -base64 64) sprocket serve --addr :8081 --data /var/lib/sprocket",
+		Example: "  sprocket serve --demo\n  sprocket serve --in-memory --init examples/app --test-clock\n  SPROCKET_KEY=$(openssl rand -base64 64) sprocket serve --addr :8081 --data /var/lib/sprocket",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if config.InMemory = config.InMemory || withDemo; config.InMemory && cmd.Flags().Changed("data") {
@@ -56,6 +58,7 @@ func serveCommand() *cobra.Command {
 	placeFlags(cmd, &config)
 	flags.BoolVar(&config.InMemory, "in-memory", false, "keep the data in memory only")
 	flags.Var(size{&config.CacheSize}, "cache-size", "memory for the store's cache and write buffers")
+	flags.StringVar(&config.InitDir, "init", "", "folder to deploy before the server is ready")
 	flags.BoolVar(&withDemo, "demo", false, "load a small application in memory, show it at work, and keep serving")
 	flags.StringVar(&config.Key, "key", "", "master key in base64 (default: the Cosmos DB emulator's, on loopback only)")
 	flags.StringVar(&config.SecondaryKey, "secondary-key", "", "second master key, for use while the first is changed")
@@ -133,5 +136,6 @@ func announce(out io.Writer, server *sprocket.Server, config sprocket.Config) {
 	if server.Key() != sprocket.EmulatorKey {
 		connection = "AccountEndpoint=" + server.Endpoint() + ";AccountKey=<your key>;"
 	}
-	fmt.Fprintf(out, "Sprocket is ready at %s, with its data %s. Connection string:\n%s\n", server.Endpoint(), place, connection)
+	fmt.Fprintf(out, "Sprocket is ready at %s, with its data %s. Connection string:\n%s\nThe console is at %s\n",
+		server.Endpoint(), place, connection, strings.TrimSuffix(server.Endpoint(), "/")+console.Path)
 }
