@@ -31,13 +31,15 @@ var layers = [][]string{
 	{"internal/media", "internal/formats"},
 	{"internal/kql"},
 	{"storage", "internal/runs", "internal/hybridrow", "internal/tlsport", "internal/auth", "internal/geo", "internal/index", "internal/partition", "internal/patch", "internal/wire"},
-	{"internal/fault", "internal/slow", "internal/rid", "internal/value"},
+	{"internal/fault", "internal/pgtest", "internal/slow", "internal/rid", "internal/value"},
 }
 
 // forbidden holds imports that the layers alone would allow.
 var forbidden = map[string]func(dir string) bool{
 	module + "/internal/engine":     func(dir string) bool { return strings.HasPrefix(dir, "runtime") },
 	module + "/runtime/internal/vm": func(dir string) bool { return dir != "runtime/internal/worker" },
+	"github.com/jackc/pgx":          func(dir string) bool { return dir != "storage/pgstore" },
+	module + "/storage/pgstore":     func(dir string) bool { return dir != "." },
 	"github.com/dop251/goja":        func(dir string) bool { return dir != "runtime/internal/vm" },
 	"github.com/cockroachdb/pebble": func(dir string) bool { return dir != "storage/pebblestore" },
 }

@@ -50,7 +50,8 @@ type Store interface {
 	// reserves the keys that fn wrote, so that it cannot starve, and runs fn again.
 	Update(ctx context.Context, fn func(Txn) error) (Stamps, error)
 	// NextNumber returns a number above zero and above every one that it has
-	// returned for this name, across restarts too. It belongs to no transaction.
+	// returned for this name, across restarts too. Programs that share a store never
+	// get the same number, but each counts on its own. It belongs to no transaction.
 	NextNumber(ctx context.Context, name string) (uint64, error)
 	// Lead runs fn, unless another caller of any program that shares the store is in Lead: then
 	// it returns ErrLocked. fn's context ends if the lease is lost, as it is soon after a

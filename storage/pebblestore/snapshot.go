@@ -24,12 +24,12 @@ type snapshot struct {
 	writer  *list.Element
 }
 
-func (b *backend) Snapshot(ctx context.Context, forUpdate bool) (optimistic.Snapshot, error) {
+func (b *backend) Snapshot(ctx context.Context, purpose optimistic.Purpose) (optimistic.Snapshot, error) {
 	if err := b.health.err(); err != nil {
 		return nil, err
 	}
 	s := &snapshot{ctx: ctx, backend: b}
-	if forUpdate { // between commits, so that the mark is exact
+	if purpose != optimistic.Reading { // between commits, so that the mark is exact
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		s.writer = b.writers.PushBack(s)
@@ -41,6 +41,8 @@ func (b *backend) Snapshot(ctx context.Context, forUpdate bool) (optimistic.Snap
 }
 
 func (s *snapshot) Mark() optimistic.Mark { return s.mark }
+
+func (s *snapshot) Rest(*optimistic.Changes) error { return nil }
 
 func (s *snapshot) Release() {
 	_ = s.view.Close() // closing a snapshot cannot fail

@@ -1,6 +1,7 @@
 package storagetest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -154,4 +155,20 @@ func transfersKeepTheirTotal(s *subject) {
 		})
 	}
 	group.Wait()
+}
+
+func oneLeadsAtATime(s *subject) {
+	led := 0
+	for range 2 {
+		err := s.store.Lead(s.Context(), func(context.Context) error {
+			led++
+			return s.store.Lead(s.Context(), func(context.Context) error { return errRollback })
+		})
+		if !errors.Is(err, storage.ErrLocked) {
+			s.Errorf("a second leader got %v", err)
+		}
+	}
+	if led != 2 {
+		s.Errorf("a free lease was given %d times of 2", led)
+	}
 }

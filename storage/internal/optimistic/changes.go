@@ -49,6 +49,19 @@ func (c *Changes) Written() []string { return c.written }
 // Checked returns the keys that conflict without being written.
 func (c *Changes) Checked() []string { return c.checked }
 
+// Counters returns the keys of the counters that Settle will advance. They may repeat, and one that is drawn from comes first.
+func (c *Changes) Counters() (keys []string) {
+	if len(c.draws) > 0 {
+		keys = append(keys, string(c.counters[c.draws[0].counter].key))
+	}
+	for _, n := range c.counters {
+		if n.delta != 0 {
+			keys = append(keys, string(n.key))
+		}
+	}
+	return keys
+}
+
 // Dropped returns the ranges to remove before any key is written.
 func (c *Changes) Dropped() []storage.Range { return c.dropped }
 

@@ -24,7 +24,7 @@ const (
 func countValue(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
 
 func (s *Store) checkFormat(ctx context.Context) error {
-	_, err := s.update(ctx, func(tx *txn) error {
+	_, err := s.update(ctx, Housekeeping, func(tx *txn) error {
 		stored, err := tx.Get([]byte(FormatKey))
 		switch {
 		case err != nil:
@@ -56,7 +56,7 @@ func (s *Store) NextNumber(ctx context.Context, name string) (uint64, error) {
 	if b.used == b.last {
 		b.size = min(max(2*b.size, firstBlock), largestBlock)
 		key := []byte(numberPrefix + name)
-		_, err := s.update(ctx, func(tx *txn) error {
+		_, err := s.update(ctx, Housekeeping, func(tx *txn) error {
 			stored, err := tx.Get(key)
 			b.used = uint64(storage.Count(stored))
 			b.last = b.used + b.size

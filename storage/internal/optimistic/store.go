@@ -23,10 +23,21 @@ const DefaultRetryFor = 30 * time.Second
 // Mark is a place in a backend's order of commits.
 type Mark uint64
 
+// Purpose is what a snapshot is for.
+type Purpose uint8
+
+// The purposes. A snapshot for Reading is never committed from.
+const (
+	Reading Purpose = iota
+	Updating
+	// Housekeeping is the store's own Updating. Its caller may be in a transaction, so it must not wait for one to end.
+	Housekeeping
+)
+
 // Backend stores keys and orders commits.
 type Backend interface {
-	// Snapshot opens a stable view. Only one opened for update may be committed from.
-	Snapshot(ctx context.Context, forUpdate bool) (Snapshot, error)
+	// Snapshot opens a stable view, at once or at its first read.
+	Snapshot(ctx context.Context, purpose Purpose) (Snapshot, error)
 	// Commit applies changes atomically, or returns storage.ErrConflict if one of
 	// their conflict keys was written after base, which may be nil.
 	Commit(ctx context.Context, base Snapshot, changes *Changes) (storage.Stamps, Mark, error)
@@ -43,6 +54,8 @@ type Snapshot interface {
 	storage.Reader
 	// Mark is at or after the last commit that the snapshot shows.
 	Mark() Mark
+	// Rest says that its reads are over, and that its commit has to wait. It frees what others may be waiting for.
+	Rest(changes *Changes) error
 	Release()
 }
 
@@ -131,10 +144,10 @@ func (s *Store) View(ctx context.Context, fn func(storage.Reader) error) error {
 
 // Update implements storage.Store.
 func (s *Store) Update(ctx context.Context, fn func(storage.Txn) error) (storage.Stamps, error) {
-	return s.update(ctx, func(tx *txn) error { return fn(tx) })
+	return s.update(ctx, Updating, func(tx *txn) error { return fn(tx) })
 }
 
-func (s *Store) update(ctx context.Context, fn func(*txn) error) (storage.Stamps, error) {
+func (s *Store) update(ctx context.Context, purpose Purpose, fn func(*txn) error) (storage.Stamps, error) {
 	defer s.leave()
 	if err := s.enter(); err != nil {
 		return nil, err
@@ -142,7 +155,7 @@ func (s *Store) update(ctx context.Context, fn func(*txn) error) (storage.Stamps
 	held := holder{table: &s.reserved, deadline: time.Now().Add(s.retryFor)}
 	defer held.release()
 	for {
-		tx := &txn{ctx: ctx, backend: s.backend, forUpdate: true}
+		tx := &txn{ctx: ctx, backend: s.backend, purpose: purpose}
 		stamps, err := s.attempt(tx, &held, fn)
 		if tx.lost && time.Now().Before(held.deadline) {
 			if err = held.extend(ctx, tx.changes.Written()); err == nil {
@@ -169,6 +182,9 @@ func (s *Store) attempt(tx *txn, held *holder, fn func(*txn) error) (storage.Sta
 		return nil, err
 	}
 	if written := tx.changes.Written(); held.blocked(written) {
+		if err := tx.rest(); err != nil {
+			return nil, err
+		}
 		if err := held.extend(tx.ctx, written); err != nil {
 			return nil, err
 		}

@@ -13,7 +13,7 @@ import (
 type txn struct {
 	ctx       context.Context
 	backend   Backend
-	forUpdate bool
+	purpose   Purpose
 	snapshot  Snapshot
 	seen      Mark // what must be durable before the caller hears anything
 	changes   Changes
@@ -26,12 +26,19 @@ func (tx *txn) open() error {
 	if tx.snapshot != nil {
 		return nil
 	}
-	snapshot, err := tx.backend.Snapshot(tx.ctx, tx.forUpdate)
+	snapshot, err := tx.backend.Snapshot(tx.ctx, tx.purpose)
 	if err != nil {
 		return err
 	}
 	tx.snapshot, tx.seen = snapshot, snapshot.Mark()
 	return nil
+}
+
+func (tx *txn) rest() error {
+	if tx.snapshot == nil {
+		return nil
+	}
+	return tx.snapshot.Rest(&tx.changes)
 }
 
 func (tx *txn) release() {

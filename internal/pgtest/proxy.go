@@ -1,0 +1,70 @@
+package pgtest
+
+import (
+	"net"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+)
+
+// Proxy stands between a store and its cluster.
+type Proxy struct {
+	URL string // of a new store, through the proxy
+	// Trips counts the times that a client has spoken after the server had.
+	Trips atomic.Int64
+	// Lose, if set, is asked about all that a client sends. For true, the server gets it, and the connection ends in place of the answer.
+	Lose atomic.Pointer[func(sent []byte) bool]
+}
+
+// Proxy starts one, which ends with the test.
+func (c *Cluster) Proxy(t testing.TB) *Proxy {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	p := &Proxy{URL: strings.Replace(c.NewStore(), c.Addr, listener.Addr().String(), 1)}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			go p.serve(client, c.Addr)
+		}
+	}()
+	return p
+}
+
+func (p *Proxy) serve(client net.Conn, addr string) {
+	defer client.Close()
+	server, err := net.Dial("tcp", addr)
+	if err != nil {
+		return
+	}
+	var asked, lost atomic.Bool
+	var both sync.WaitGroup
+	relay := func(from, to net.Conn, passes func([]byte) bool) {
+		defer to.Close()
+		for buffer := make([]byte, 1<<20); ; {
+			n, err := from.Read(buffer)
+			if err != nil || !passes(buffer[:n]) {
+				return
+			}
+			_, _ = to.Write(buffer[:n]) // the other relay notices
+		}
+	}
+	both.Go(func() {
+		relay(client, server, func(sent []byte) bool {
+			if !asked.Swap(true) {
+				p.Trips.Add(1)
+			}
+			if lose := p.Lose.Load(); lose != nil && (*lose)(sent) {
+				lost.Store(true)
+			}
+			return true
+		})
+	})
+	relay(server, client, func([]byte) bool {
+		asked.Store(false)
+		return !lost.Load()
+	})
+	both.Wait()
+}

@@ -1,0 +1,80 @@
+package pgstore
+
+import (
+	"context"
+	"crypto/rand"
+	"sync"
+	"time"
+
+	"github.com/sprocketdb/sprocket/storage"
+)
+
+// The lease runs by the database's clock, so the servers' clocks need not agree on it.
+const (
+	leaseLife    = 5 * time.Second
+	renewalPause = time.Second
+)
+
+// The holder of the lease deletes the versions that no snapshot can need any more.
+const (
+	versionLife = 2 * time.Hour
+	forgetPause = 10 * time.Minute
+	forgetBatch = 10000
+)
+
+func (b *backend) Lead(ctx context.Context, fn func(context.Context) error) error {
+	holder := rand.Text()
+	if err := b.renew(ctx, holder); err != nil {
+		return err
+	}
+	held, lose := context.WithCancel(ctx)
+	var helpers sync.WaitGroup
+	defer func() {
+		lose()
+		helpers.Wait()
+		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
+		defer cancel()
+		_ = b.once(last, nil, sqlResign, holder) // otherwise it runs out
+	}()
+	helpers.Go(func() {
+		for pause(held, renewalPause) && b.renew(held, holder) == nil {
+			continue
+		}
+		lose()
+	})
+	helpers.Go(func() {
+		for b.forget(held); pause(held, forgetPause); {
+			b.forget(held)
+		}
+	})
+	return fn(held)
+}
+
+func (b *backend) renew(ctx context.Context, holder string) error {
+	ctx, cancel := context.WithTimeout(ctx, leaseLife-renewalPause)
+	defer cancel()
+	var granted int64
+	if err := b.once(ctx, &granted, sqlLease, holder, leaseLife); err != nil || granted > 0 {
+		return err
+	}
+	return storage.ErrLocked
+}
+
+// forget leaves a failure to the next time.
+func (b *backend) forget(ctx context.Context) {
+	for count := int64(forgetBatch); count == forgetBatch; {
+		if b.once(ctx, &count, sqlForget, versionLife, forgetBatch) != nil {
+			return
+		}
+	}
+}
+
+// pause reports false if ctx has ended first.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,117 @@
+package pgstore
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sprocketdb/sprocket/storage"
+)
+
+// tripTimeout bounds an ordinary exchange with the database, with the wait for a connection.
+const tripTimeout = 30 * time.Second
+
+// link is the use of one connection, from its first exchange on.
+type link struct {
+	backend *backend
+	pool    *pgxpool.Pool
+	conn    *pgxpool.Conn
+}
+
+// send runs the statements that queue adds, in one round trip. The first exchange of a link must be safe
+// to repeat: if its connection has died in the pool, as all do in a restart, it gets a new one.
+func (l *link) send(ctx context.Context, limit time.Duration, queue func(*pgx.Batch)) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	for mayRepeat := l.conn == nil; ; mayRepeat = false {
+		if l.conn == nil {
+			if l.conn, err = l.pool.Acquire(ctx); err != nil {
+				return err
+			}
+		}
+		var batch pgx.Batch
+		queue(&batch)
+		l.backend.trips.Add(1)
+		if err = l.conn.SendBatch(ctx, &batch).Close(); err == nil {
+			l.backend.available()
+			return nil
+		}
+		if !mayRepeat || ctx.Err() != nil || !l.conn.Conn().IsClosed() {
+			return err
+		}
+		l.close()
+		l.pool.Reset()
+	}
+}
+
+// close ends the connection's transaction, if it is in one, and gives it back.
+func (l *link) close() {
+	if l.conn == nil {
+		return
+	}
+	if conn := l.conn.Conn().PgConn(); !conn.IsClosed() && conn.TxStatus() != 'I' {
+		_ = l.send(context.Background(), probeTimeout, func(b *pgx.Batch) { b.Queue(sqlRollback) }) // if it fails, the pool drops the connection
+	}
+	l.conn.Release()
+	l.conn = nil
+}
+
+func codeOf(err error) string {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refusal.Code
+	}
+	return ""
+}
+
+// The codes of a deadlock and of a failure to serialize.
+var lostToAnother = []string{"40P01", "40001"}
+
+// readOnly is the code with which a server refuses writes once another has taken its place.
+const readOnly = "25006"
+
+// explain returns a failure that wrote nothing in the terms of package storage.
+func (l *link) explain(ctx context.Context, err error) error {
+	switch code := codeOf(err); {
+	case err == nil:
+		return nil
+	case errors.Is(ctx.Err(), context.Canceled):
+		return ctx.Err()
+	case slices.Contains(lostToAnother, code):
+		return storage.ErrConflict
+	case code == readOnly:
+		l.pool.Reset()
+	}
+	return l.backend.unavailable(err)
+}
+
+// once runs one statement that is safe to repeat, outside any transaction. changed, if set, gets its count of rows.
+func (b *backend) once(ctx context.Context, changed *int64, sql string, args ...any) error {
+	l := link{backend: b, pool: b.own}
+	defer l.close()
+	return l.explain(ctx, l.send(ctx, tripTimeout, func(batch *pgx.Batch) {
+		batch.Queue(sql, args...).Exec(func(tag pgconn.CommandTag) error {
+			if changed != nil {
+				*changed = tag.RowsAffected()
+			}
+			return nil
+		})
+	}))
+}
+
+// each adds a query of keys and one more column, whose rows go to fn.
+func each[T any](batch *pgx.Batch, fn func(key []byte, content T), sql string, args ...any) {
+	batch.Queue(sql, args...).Query(func(rows pgx.Rows) error {
+		var key []byte
+		var content T
+		_, err := pgx.ForEachRow(rows, []any{&key, &content}, func() error {
+			fn(key, content)
+			return nil
+		})
+		return err
+	})
+}

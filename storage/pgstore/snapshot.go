@@ -1,0 +1,156 @@
+package pgstore
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sprocketdb/sprocket/storage"
+	"github.com/sprocketdb/sprocket/storage/internal/optimistic"
+)
+
+const (
+	// A scan's pages grow, since many scans want few keys.
+	firstPage = 32
+	lastPage  = 2048
+	pageBytes = 4 << 20
+	// keptBytes bounds what a snapshot remembers of its reads.
+	keptBytes = 4 << 20
+)
+
+// snapshot holds a connection from its first read until it rests.
+type snapshot struct {
+	link
+	ctx   context.Context
+	taken time.Time // zero until its first read
+	err   error     // the first failure, after which its view is gone
+
+	kept     map[string][]byte
+	keptSize int
+	versions map[string]int64 // of the conflict keys, once it has been asked for them
+}
+
+func (b *backend) Snapshot(ctx context.Context, purpose optimistic.Purpose) (optimistic.Snapshot, error) {
+	s := &snapshot{link: link{backend: b, pool: b.pool}, ctx: ctx, kept: map[string][]byte{}}
+	if purpose == optimistic.Housekeeping {
+		s.pool = b.own
+	}
+	return s, nil
+}
+
+func (s *snapshot) Mark() optimistic.Mark { return 0 }
+
+func (s *snapshot) Release() { s.close() }
+
+func (s *snapshot) read(queue func(*pgx.Batch)) error {
+	if s.err != nil {
+		return s.err
+	}
+	first := s.taken.IsZero()
+	if first {
+		s.taken = time.Now()
+	}
+	err := s.send(s.ctx, tripTimeout, func(batch *pgx.Batch) {
+		if first {
+			batch.Queue(sqlSnapshot)
+		}
+		queue(batch)
+	})
+	if err != nil {
+		if s.err = s.ctx.Err(); s.err == nil {
+			s.err = s.explain(s.ctx, err)
+		}
+		s.close()
+	}
+	return s.err
+}
+
+func (s *snapshot) Get(key []byte) ([]byte, error) {
+	values, err := s.GetMany(key)
+	if err != nil {
+		return nil, err
+	}
+	return values[0], nil
+}
+
+func (s *snapshot) GetMany(keys ...[]byte) ([][]byte, error) {
+	if s.keptSize > keptBytes {
+		s.kept, s.keptSize = map[string][]byte{}, 0
+	}
+	var wanted [][]byte
+	for _, key := range keys {
+		if _, known := s.kept[string(key)]; !known {
+			wanted, s.kept[string(key)], s.keptSize = append(wanted, key), nil, s.keptSize+len(key)+64
+		}
+	}
+	if len(wanted) > 0 {
+		_ = s.read(func(batch *pgx.Batch) { // it is kept in s.err
+			each(batch, func(key, value []byte) { s.kept[string(key)], s.keptSize = value, s.keptSize+len(value) }, sqlGet, wanted)
+		})
+	}
+	if s.err != nil {
+		return nil, s.err
+	}
+	values := make([][]byte, len(keys))
+	for i, key := range keys {
+		values[i] = s.kept[string(key)]
+	}
+	return values, nil
+}
+
+// Scan reads a whole page before it visits any of it, so that fn can use the connection.
+func (s *snapshot) Scan(r storage.Range, fn func(key, value []byte) (bool, error)) error {
+	r.Start = append([]byte{}, r.Start...) // nil would be NULL
+	for limit := min(cmp.Or(r.Limit, firstPage), lastPage); ; limit = min(4*limit, lastPage) {
+		var page [][2][]byte
+		size := 0
+		err := s.read(func(batch *pgx.Batch) {
+			page, size = nil, 0
+			each(batch, func(key, value []byte) { page, size = append(page, [2][]byte{key, value}), size+len(value) },
+				sqlPage[[2]bool{r.Reverse, r.KeysOnly}], r.Start, r.End, limit, pageBytes)
+		})
+		for more, i := true, 0; i < len(page) && err == nil; i++ {
+			if more, err = fn(page[i][0], page[i][1]); !more {
+				return err
+			}
+		}
+		if err != nil || len(page) < limit && size < pageBytes {
+			return err
+		}
+		if last := page[len(page)-1][0]; r.Reverse {
+			r.End = last
+		} else {
+			r.Start = append(slices.Clip(last), 0)
+		}
+	}
+}
+
+// finish adds what ends the snapshot, after it has learnt the versions that it shows.
+func (s *snapshot) finish(batch *pgx.Batch, changes *optimistic.Changes) {
+	s.versions = map[string]int64{}
+	each(batch, func(key []byte, version int64) { s.versions[string(key)] = version },
+		sqlVersions, sorted(changes.Written(), changes.Checked()))
+	batch.Queue(sqlRollback)
+}
+
+func (s *snapshot) Rest(changes *optimistic.Changes) error {
+	if s.conn == nil {
+		return s.err
+	}
+	defer s.close()
+	return s.read(func(batch *pgx.Batch) { s.finish(batch, changes) })
+}
+
+// sorted returns the keys of some lists in order, each once.
+func sorted(lists ...[]string) [][]byte {
+	all := slices.Concat(lists...)
+	slices.Sort(all)
+	keys := make([][]byte, 0, len(all))
+	for _, key := range slices.Compact(all) {
+		keys = append(keys, []byte(key))
+	}
+	return keys
+}
