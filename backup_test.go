@@ -54,15 +54,6 @@ func (s *site) audit() {
 	}
 }
 
-// serveFrom starts a server on data that exists.
-func serveFrom(t *testing.T, config sprocket.Config) *site {
-	s := &site{T: t, config: config}
-	s.config.Addr = "127.0.0.1:0"
-	s.start()
-	t.Cleanup(s.stop)
-	return s
-}
-
 func TestABackupUnderLoadIsOneMoment(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, sprocket.Config{})

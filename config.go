@@ -34,7 +34,9 @@ type Config struct {
 	InMemory bool
 	// CacheSize is the memory for the store's cache and its write buffers, in bytes.
 	CacheSize int64
-	// Store, if set, holds the data instead of either. The server closes it.
+	// StoreURL, if set, is a postgres:// URL of the database that holds the data instead. Several servers may share it.
+	StoreURL string
+	// Store, if set, holds the data instead of any of these. The server closes it.
 	Store storage.Store
 
 	// InitDir is a folder to deploy, as the command deploy does, before the server is ready.
@@ -145,6 +147,10 @@ func (c Config) complete() (Config, error) {
 		c.Now = d.Now
 	}
 	switch {
+	case c.StoreURL != "" && c.InMemory:
+		return c, errors.New("the data cannot be both in memory and in a store")
+	case strings.Contains(c.DataDir, "://"):
+		return c, errors.New("the data folder is a URL; to keep the data in a database, pass that as --store")
 	case c.ScriptTimeout < time.Millisecond || c.ScriptTimeout > maxScriptTime:
 		return c, errors.New("the script timeout must be from 1ms to 24h")
 	case c.ScriptMemory < minScriptMemory || c.ScriptMemory > maxScriptMemory:

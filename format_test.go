@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/sprocketdb/sprocket"
 	"github.com/sprocketdb/sprocket/storage"
@@ -96,14 +95,19 @@ func (s *site) holds(path string, parts ...string) {
 }
 
 // If this fails, a change has broken the data that people have. Mend the code, and not the sample.
-func TestFormat1StillOpens(t *testing.T) {
-	s := &site{T: t, config: sprocket.Config{Addr: "127.0.0.1:0", DataDir: t.TempDir()}}
-	s.config.Now = func() time.Time { return time.Unix(1_800_000_000+s.elapsed.Load(), 0) }
-	if err := os.CopyFS(filepath.Join(s.config.DataDir, "store"), os.DirFS("testdata/format1/store")); err != nil {
+func TestFormat1StillOpens(t *testing.T) { openSample(t).holdsTheSample() }
+
+func openSample(t *testing.T) *site {
+	folder := t.TempDir()
+	if err := os.CopyFS(filepath.Join(folder, "store"), os.DirFS("testdata/format1/store")); err != nil {
 		t.Fatal(err)
 	}
-	s.start()
-	t.Cleanup(s.stop)
+	return serveFrom(t, sprocket.Config{DataDir: folder})
+}
+
+// holdsTheSample checks every kind of resource in it, and changes some.
+func (s *site) holdsTheSample() {
+	t := s.T
 	finds := func(sql, want, plan string) {
 		t.Helper()
 		reply := s.expect(200, "POST", orders+"/docs", sql, "content-type", "application/sql", "x-sprocket-explain", "true",

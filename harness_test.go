@@ -3,7 +3,9 @@ package sprocket_test
 import (
 	"bytes"
 	"context"
+	"flag"
 	"fmt"
+	"log"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/sprocketdb/sprocket"
 	"github.com/sprocketdb/sprocket/internal/client"
+	"github.com/sprocketdb/sprocket/internal/pgtest"
 	"github.com/sprocketdb/sprocket/internal/value"
 )
 
@@ -19,6 +22,22 @@ const (
 	container = "/dbs/db/colls/c"
 	pkHeader  = "x-ms-documentdb-partitionkey"
 )
+
+var onPostgres = flag.Bool("postgres", false, "run the tests that would keep their data in memory on PostgreSQL")
+
+// shared is set by -postgres.
+var shared *pgtest.Cluster
+
+func TestMain(m *testing.M) {
+	if flag.Parse(); *onPostgres {
+		var err error
+		if shared, err = pgtest.New(); err != nil {
+			log.Fatal(err)
+		}
+		defer shared.Close()
+	}
+	m.Run()
+}
 
 // site is a real server with a clock that only the test moves. Its helpers may be
 // called from any goroutine.
@@ -48,17 +67,27 @@ func (b *lockedBuffer) String() string {
 	return b.buffer.String()
 }
 
-// newSite starts a server, in memory unless config has a folder, with the container db/c partitioned on /pk.
+// newSite starts a server, in memory unless config has a place for the data, with the container db/c partitioned on /pk.
 func newSite(t *testing.T, config sprocket.Config) *site {
-	s := &site{T: t, config: config}
-	s.config.Addr, s.config.InMemory = "127.0.0.1:0", config.DataDir == ""
-	s.config.Now = func() time.Time { return time.Unix(1_800_000_000+s.elapsed.Load(), 0) }
-	s.config.Logger = slog.New(slog.NewTextHandler(&s.log, nil))
-	s.start()
-	t.Cleanup(s.stop)
+	if config.InMemory = config.DataDir == "" && config.StoreURL == ""; config.InMemory && config.Store == nil && shared != nil {
+		config.InMemory, config.StoreURL = false, shared.NewStore()+"&pool_max_conns=40"
+	}
+	s := serveFrom(t, config)
 	t.Cleanup(s.audit)
 	s.expect(201, "POST", "/dbs", `{"id":"db"}`)
 	s.expect(201, "POST", "/dbs/db/colls", `{"id":"c","partitionKey":{"paths":["/pk"]}}`)
+	return s
+}
+
+// serveFrom starts a server on the data as it is.
+func serveFrom(t *testing.T, config sprocket.Config) *site {
+	s := &site{T: t, config: config}
+	s.config.Addr, s.config.Logger = "127.0.0.1:0", slog.New(slog.NewTextHandler(&s.log, nil))
+	if config.Now == nil {
+		s.config.Now = func() time.Time { return time.Unix(1_800_000_000+s.elapsed.Load(), 0) }
+	}
+	s.start()
+	t.Cleanup(s.stop)
 	return s
 }
 

@@ -15,9 +15,6 @@ import (
 	"github.com/sprocketdb/sprocket/storage"
 )
 
-// inFolder reports whether the data lies in DataDir.
-func (c Config) inFolder() bool { return c.Store == nil && !c.InMemory }
-
 // Restore fills the place that config names for the data from a backup. That place must be
 // empty, and no server may be running on it. It reads the backup twice, and writes nothing
 // unless it is sound.

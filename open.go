@@ -15,6 +15,7 @@ import (
 	"github.com/sprocketdb/sprocket/internal/tlsport"
 	"github.com/sprocketdb/sprocket/storage"
 	"github.com/sprocketdb/sprocket/storage/pebblestore"
+	"github.com/sprocketdb/sprocket/storage/pgstore"
 )
 
 // windowsAddrInUse is WSAEADDRINUSE, which package syscall does not name.
@@ -49,7 +50,7 @@ func certificateOf(config Config) (tls.Certificate, error) {
 		}
 		return certificate, nil
 	}
-	if config.InMemory || config.Store != nil {
+	if !config.inFolder() {
 		config.DataDir = ""
 	}
 	host, _, _ := net.SplitHostPort(config.Addr) // listen has checked it
@@ -85,6 +86,13 @@ func openStore(ctx context.Context, config Config) (storage.Store, error) {
 	if config.Store != nil {
 		return config.Store, nil
 	}
+	if config.StoreURL != "" {
+		store, err := pgstore.Open(ctx, pgstore.Options{URL: config.StoreURL, RetryFor: config.retryFor(), Logger: config.Logger})
+		if err != nil {
+			return nil, fmt.Errorf("cannot open %s: %w", config.place(), err)
+		}
+		return store, nil
+	}
 	options := pebblestore.Options{CacheSize: config.CacheSize, RetryFor: config.retryFor(), Logger: config.Logger}
 	if !config.InMemory {
 		options.Dir = config.storeDir()
@@ -111,9 +119,12 @@ func openWhole(ctx context.Context, config Config) (storage.Store, error) {
 	return store, nil
 }
 
+// inFolder reports whether the data lies in DataDir.
+func (c Config) inFolder() bool { return c.Store == nil && c.StoreURL == "" && !c.InMemory }
+
 // place says where the data is, for a message.
 func (c Config) place() string {
-	if c.Store != nil || c.InMemory {
+	if !c.inFolder() {
 		return "the store"
 	}
 	return "the data folder " + c.DataDir

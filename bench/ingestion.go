@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -66,10 +65,10 @@ func (r *run) ingestOnce(policies, lines int) (time.Duration, error) {
 	return took, err
 }
 
+// ingestion takes turns among its rows too.
 func (r *run) ingestion() error {
-	const plain, parsed = "ingest, no policy", "ingest, one policy"
-	rates := map[string]float64{}
-	for _, work := range []struct {
+	const plain, parsed, turns = "ingest, no policy", "ingest, one policy", 3
+	works := []struct {
 		name            string
 		policies, lines int
 		against         string
@@ -78,20 +77,27 @@ func (r *run) ingestion() error {
 		{parsed, 1, logLines, plain},
 		{"ingest, cascade of three", 3, logLines, plain},
 		{"ingest, one policy, a tenth of the lines", 1, logLines / 10, parsed},
-	} {
-		times := make([]time.Duration, 3)
-		for n := 0; n < len(times) && r.chosen.MatchString(work.name); n++ {
-			var err error
-			times[n], err = r.ingestOnce(work.policies, work.lines)
-			r.err = cmp.Or(r.err, err)
-		}
-		if slices.Sort(times); r.err == nil && times[1] > 0 {
-			rate, ratio := float64(work.lines)/times[1].Seconds(), ""
-			if rates[work.name] = rate; rates[work.against] > 0 {
-				ratio = fmt.Sprintf("%.2f x %s", rate/rates[work.against], work.against)
+	}
+	times := map[string][]time.Duration{}
+	for n := range turns * len(works) {
+		if work := works[n%len(works)]; r.chosen.MatchString(work.name) {
+			took, err := r.ingestOnce(work.policies, work.lines)
+			if err != nil {
+				return err
 			}
-			fmt.Printf("| %s | %.0f rows a second | %d ms | | | %s |\n", work.name, rate, times[1].Milliseconds(), ratio)
+			times[work.name] = append(times[work.name], took)
 		}
+	}
+	rates := map[string]float64{}
+	for _, work := range works {
+		if times[work.name] == nil {
+			continue
+		}
+		took, ratio := slices.Sorted(slices.Values(times[work.name]))[turns/2], ""
+		if rates[work.name] = float64(work.lines) / took.Seconds(); rates[work.against] > 0 {
+			ratio = fmt.Sprintf("%.2f x %s", rates[work.name]/rates[work.against], work.against)
+		}
+		fmt.Printf("| %s | %.0f rows a second | %d ms | | | %s |\n", work.name, rates[work.name], took.Milliseconds(), ratio)
 	}
 	return nil
 }

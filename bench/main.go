@@ -14,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sprocketdb/sprocket/internal/pgtest"
 	"github.com/sprocketdb/sprocket/internal/value"
 )
 
@@ -49,6 +50,7 @@ type run struct {
 	scratch, binary string
 	chosen          *regexp.Regexp
 	works           map[string]work // by the names of their rows
+	cluster         *pgtest.Cluster
 	cleanups        []func()
 	err             error
 }
@@ -73,7 +75,7 @@ func measure() (err error) {
 	}
 	fmt.Println("| Work | Result | p50 | p99 | CPU each | Ratio |\n|---|---|---|---|---|---|")
 	defer r.cleanUp()
-	for _, part := range []func() error{r.startAndIdle, r.baseline, r.postgres, r.documents, r.larger, r.cleanUp, r.ingestion} {
+	for _, part := range []func() error{r.startAndIdle, r.baseline, r.postgres, r.documents, r.shared, r.larger, r.cleanUp, r.ingestion} {
 		if err := part(); err != nil || r.err != nil {
 			return cmp.Or(err, r.err)
 		}
@@ -81,17 +83,20 @@ func measure() (err error) {
 	return nil
 }
 
-func (r *run) startSprocket() (*server, error) {
-	data, err := os.MkdirTemp(r.scratch, "data")
-	if err != nil {
-		return nil, err
+func (r *run) startSprocket(place ...string) (*server, error) {
+	if place == nil {
+		data, err := os.MkdirTemp(r.scratch, "data")
+		if err != nil {
+			return nil, err
+		}
+		place = []string{"--data", data}
 	}
-	return startServer(r.binary, "serve", "--addr", "127.0.0.1:0", "--data", data)
+	return startServer(r.binary, append([]string{"serve", "--addr", "127.0.0.1:0"}, place...)...)
 }
 
 // cleanUp stops the servers that were kept for later rows to be compared with.
 func (r *run) cleanUp() error {
-	for _, stop := range r.cleanups {
+	for _, stop := range slices.Backward(r.cleanups) {
 		stop()
 	}
 	r.cleanups = nil
@@ -136,8 +141,8 @@ func (r *run) baseline() error {
 }
 
 // openBank starts a server that holds so many accounts, and returns how long their import took.
-func (r *run) openBank(size int) (bank, time.Duration, error) {
-	s, err := r.startSprocket()
+func (r *run) openBank(size int, place ...string) (bank, time.Duration, error) {
+	s, err := r.startSprocket(place...)
 	if err != nil {
 		return bank{}, 0, err
 	}

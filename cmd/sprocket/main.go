@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -58,7 +59,7 @@ func main() {
 	switch {
 	case err == nil:
 	case misused || !started:
-		fmt.Fprintf(os.Stderr, "sprocket: %s (see '%s --help')\n", display.Safe(err.Error()), cmd.CommandPath())
+		fmt.Fprintf(os.Stderr, "sprocket: %s (see '%s --help')\n", worded(err), cmd.CommandPath())
 		os.Exit(exitUsage)
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		fmt.Fprintln(os.Stderr, "sprocket: interrupted")
@@ -66,7 +67,15 @@ func main() {
 	case errors.Is(err, errReported):
 		os.Exit(exitFailure)
 	default:
-		fmt.Fprintln(os.Stderr, "sprocket:", display.Safe(err.Error()))
+		fmt.Fprintln(os.Stderr, "sprocket:", worded(err))
 		os.Exit(exitFailure)
 	}
+}
+
+// credentials matches a URL up to the end of its password.
+var credentials = regexp.MustCompile(`://\S*@`)
+
+// worded keeps a password out of a message that quotes a misplaced argument.
+func worded(err error) string {
+	return display.Safe(credentials.ReplaceAllString(err.Error(), "://...@"))
 }

@@ -49,6 +49,9 @@ func serveCommand() *cobra.Command {
 			default:
 				return usageError{errors.New("--log-format must be text or json")}
 			}
+			if config.StoreURL != "" && cmd.Flags().Changed("data") {
+				config.Logger.Warn("--data is not used, since --store holds the data")
+			}
 			return serve(cmd.Context(), config, keyFile, withDemo, cmd.OutOrStdout())
 		},
 	}
@@ -108,7 +111,6 @@ func serve(ctx context.Context, config sprocket.Config, keyFile string, withDemo
 		return err
 	}
 	announce(out, server, config)
-	config.Logger.Info("serving", "endpoint", server.Endpoint(), "version", versionText())
 	if keyFile != "" {
 		go followKeyFile(running, keyFile, keys, server, config.Logger)
 	}
@@ -132,6 +134,8 @@ func announce(out io.Writer, server *sprocket.Server, config sprocket.Config) {
 	place, connection := "in "+config.DataDir, server.ConnectionString()
 	if config.InMemory {
 		place = "in memory"
+	} else if config.StoreURL != "" {
+		place = "in the database of --store"
 	}
 	if server.Key() != sprocket.EmulatorKey {
 		connection = "AccountEndpoint=" + server.Endpoint() + ";AccountKey=<your key>;"

@@ -48,9 +48,9 @@ func restoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "restore FILE",
 		GroupID: serverGroup,
-		Short:   "Make a new data folder from a backup",
-		Long:    "Make a new data folder from a backup. A damaged file, or a folder that holds data, is refused and nothing is written.",
-		Example: "  sprocket restore monday.backup --data ./restored && sprocket serve --data ./restored",
+		Short:   "Fill a new data folder or store from a backup",
+		Long:    "Fill a new data folder or store from a backup. A damaged file, or a place that holds data, is refused and nothing is written.",
+		Example: "  sprocket restore monday.backup --data ./restored && sprocket serve --data ./restored\n  sprocket restore monday.backup --store postgres://sprocket@db/sprocket",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			file, err := os.Open(args[0])
@@ -76,7 +76,7 @@ func checkCommand() *cobra.Command {
 		GroupID: serverGroup,
 		Short:   "Verify documents against their indexes and the change feed",
 		Long: "Compare every document with the indexes, unique keys, expiry lists, change feed and usage of its container.\n" +
-			"Stop the folder's server first, or check a restored backup. It repairs nothing, and exits with 1 if it finds a problem.",
+			"A folder's server must be stopped first; a --store may be in use. It repairs nothing, and exits with 1 if it finds a problem.",
 		Example: "  sprocket check --data ./sprocket-data",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -105,7 +105,20 @@ func checkCommand() *cobra.Command {
 // placeFlags adds the flags that say where the data is.
 func placeFlags(cmd *cobra.Command, config *sprocket.Config) {
 	cmd.Flags().StringVar(&config.DataDir, "data", config.DataDir, "folder for the data")
+	cmd.Flags().StringVar(&config.StoreURL, "store", "", "postgres:// URL of a database for the data, in place of a folder")
 	_ = cmd.MarkFlagDirname("data") // the flag exists
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		given, serving := cmd.Flags().Changed, cmd.Name() == "serve"
+		switch {
+		case given("store") && config.StoreURL == "":
+			return usageError{errors.New("--store is empty; leave it out to use a data folder")}
+		case given("store") && given("data") && !serving:
+			return usageError{errors.New("--data cannot go with --store")}
+		case !given("store") && (given("data") && !serving || given("in-memory") || given("demo")):
+			config.StoreURL = "" // a flag wins over a variable, but no server leaves a shared store for a folder
+		}
+		return nil
+	}
 }
 
 func clockCommand() *cobra.Command {

@@ -160,7 +160,7 @@ func asFault(err error) *fault.Error {
 	case errors.Is(err, storage.ErrCommitUnknown): // not a 503, which clients would send again
 		e.Message = "The store failed during the commit, so the write may or may not have taken effect. The server's log has the cause."
 	case errors.Is(err, storage.ErrUnavailable):
-		e.Status, e.Message = http.StatusServiceUnavailable, "The store has stopped, and nothing was written. The server's log has the cause."
+		e.Status, e.Message = http.StatusServiceUnavailable, "The store is unavailable, and nothing was written. The server's log has the cause."
 	case errors.Is(err, context.Canceled):
 		e.Status, e.Message = http.StatusRequestTimeout, "The request was cancelled before it had finished. Nothing was written."
 	default:

@@ -33,11 +33,15 @@ func (c *Collection) uniqueKeys(d *Document) (keys [][]byte) {
 
 // claimUniqueKeys fails if a live document other than old holds one of d's values.
 func (c *Collection) claimUniqueKeys(old, d *Document) error {
-	for constraint, key := range c.uniqueKeys(d) {
-		id, err := c.get(key)
-		if err != nil {
-			return err
-		}
+	keys := c.uniqueKeys(d)
+	if keys == nil {
+		return nil
+	}
+	ids, err := c.reader.GetMany(keys...)
+	if err != nil {
+		return err
+	}
+	for constraint, id := range ids {
 		if id == nil || old != nil && string(id) == c.id(old) {
 			continue
 		}
