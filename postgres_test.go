@@ -62,6 +62,28 @@ func TestRoundTripsDoNotGrowWithPaths(t *testing.T) {
 	}
 }
 
+func TestManyRowsShareTheirRoundTrips(t *testing.T) {
+	t.Parallel()
+	proxy := pgtest.ForTest(t).Proxy(t)
+	s := newSite(t, sprocket.Config{Store: following(t, proxy.URL)})
+	var creates []string
+	for n := range 100 {
+		creates = append(creates, operation("Create", fmt.Sprintf(`{"id":"%d","pk":"p","kind":1,"pad":"%s"}`, n, strings.Repeat("x", n/99*20000))))
+	}
+	for _, work := range []func(){
+		func() { s.commands(".set T <| range n from 1 to 1000 step 1") },
+		func() { s.gives("T | summarize sum(n)", "[[500500]]") },
+		func() { s.transact(creates...) },
+		func() { s.answers("SELECT VALUE SUM(LENGTH(c.pad) + 1) FROM c WHERE c.kind = 1", "[20100]") },
+		func() { s.says(s.send("GET", container+"/docs", "", "a-im", "Incremental Feed"), `"_count":100`) },
+	} {
+		proxy.Trips.Store(0)
+		if work(); proxy.Trips.Load() > 80 {
+			t.Errorf("a hundred rows or more took %d round trips", proxy.Trips.Load())
+		}
+	}
+}
+
 // twoServers share a store and a clock, and the first holds the lease.
 func twoServers(t *testing.T) (a, b *site) {
 	url := pgtest.ForTest(t).NewStore()

@@ -67,6 +67,7 @@ func (r *run) ingestOnce(policies, lines int) (time.Duration, error) {
 
 // ingestion takes turns among its rows too.
 func (r *run) ingestion() error {
+	r.cleanUp()
 	const plain, parsed, turns = "ingest, no policy", "ingest, one policy", 3
 	works := []struct {
 		name            string

@@ -75,7 +75,7 @@ func measure() (err error) {
 	}
 	fmt.Println("| Work | Result | p50 | p99 | CPU each | Ratio |\n|---|---|---|---|---|---|")
 	defer r.cleanUp()
-	for _, part := range []func() error{r.startAndIdle, r.baseline, r.postgres, r.documents, r.shared, r.larger, r.cleanUp, r.ingestion} {
+	for _, part := range []func() error{r.startAndIdle, r.baseline, r.postgres, r.documents, r.shared, r.larger, r.ingestion} {
 		if err := part(); err != nil || r.err != nil {
 			return cmp.Or(err, r.err)
 		}
@@ -95,12 +95,11 @@ func (r *run) startSprocket(place ...string) (*server, error) {
 }
 
 // cleanUp stops the servers that were kept for later rows to be compared with.
-func (r *run) cleanUp() error {
+func (r *run) cleanUp() {
 	for _, stop := range slices.Backward(r.cleanups) {
 		stop()
 	}
 	r.cleanups = nil
-	return nil
 }
 
 func (r *run) startAndIdle() error {

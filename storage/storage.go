@@ -17,6 +17,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"iter"
 )
 
 // FormatVersion is the layout of the data that this build writes. A store records
@@ -77,6 +78,9 @@ type Reader interface {
 	Get(key []byte) ([]byte, error)
 	// GetMany is Get for several keys in one round trip.
 	GetMany(keys ...[]byte) ([][]byte, error)
+	// Expect says that some keys are likely to be read soon. A store across a network
+	// fetches them in one round trip, and any other does not look at them. keys may read.
+	Expect(keys iter.Seq[[]byte])
 	// Scan visits a range in key order until fn returns false or an error. fn may
 	// read, but not write.
 	Scan(r Range, fn func(key, value []byte) (more bool, err error)) error

@@ -71,13 +71,7 @@ func (c *Collection) takeArrivals() []*Document {
 
 // InOrder visits the documents in the order of their creation.
 func (c *Collection) InOrder(fn func(*Document) (more bool, err error)) error {
-	return c.scan(storage.Prefix(c.key(tagNumber, 0)), func(_, address []byte) (bool, error) {
-		d, err := c.stored(string(address))
-		if c.live(d) == nil {
-			return err == nil, err
-		}
-		return fn(d)
-	})
+	return c.follow(storage.Prefix(c.key(tagNumber, 0)), func(address []byte) []byte { return address }, fn)
 }
 
 type tagRecord struct {

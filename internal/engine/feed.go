@@ -32,16 +32,12 @@ func (d *Document) LSN() uint64 { return d.lsn }
 // one write on, and leaves out those whose _ts is before since.
 func (c *Collection) Changes(scope partition.Scope, after uint64, since int64, fn func(*Document) (more bool, err error)) error {
 	within := storage.Range{Start: append(c.numberedKey(tagFeed, after), 0), End: c.numberedKey(tagFeed, math.MaxUint64)}
-	return c.scan(within, func(_, entry []byte) (bool, error) {
-		if address := entry[8:]; storage.Count(entry[:8]) < since || !scope.Contains(address) {
-			return true, nil
+	return c.follow(within, func(entry []byte) []byte {
+		if storage.Count(entry[:8]) < since || !scope.Contains(entry[8:]) {
+			return nil
 		}
-		d, err := c.stored(string(entry[8:]))
-		if c.live(d) == nil {
-			return err == nil, err
-		}
-		return fn(d)
-	})
+		return entry[8:]
+	}, fn)
 }
 
 // AppendChange writes a document as the change feed has it, with its _lsn.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/sprocketdb/sprocket/internal/catalog"
@@ -106,9 +107,14 @@ func (u *Upkeep) purge(ctx context.Context, list purgeList) (purged bool, err er
 			total += int(binary.BigEndian.Uint32(size))
 			return total < upkeepBatchBytes, nil
 		})
+		numbers := make([]uint64, len(keys))
+		for i, key := range keys {
+			numbers[i] = binary.BigEndian.Uint64(key[len(key)-8:])
+		}
+		c.ExpectLookups(slices.Values(numbers))
 		for i := 0; i < len(keys) && err == nil; i++ {
 			var address []byte
-			if address, err = c.get(c.numberedKey(tagNumber, binary.BigEndian.Uint64(keys[i][len(keys[i])-8:]))); err == nil {
+			if address, err = c.get(c.numberedKey(tagNumber, numbers[i])); err == nil {
 				_, err = c.occupant(string(address))
 			}
 		}

@@ -73,6 +73,13 @@ func (s Service) Batch(ctx context.Context, target engine.Target, batch Batch) (
 		if !batch.Atomic && !batch.alone && c.Table.Watched() {
 			return errApart
 		}
+		c.Expect(func(yield func(string) bool) {
+			for i, step := range batch.Steps {
+				if !yield(string(keys[i]) + cmp.Or(step.Name.ID, step.Body.Get("id").Str())) {
+					return
+				}
+			}
+		})
 		session := s.Pool.Session(ctx)
 		defer session.Close()
 		results = make([]StepResult, len(keys))

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"iter"
+	"slices"
 	"strings"
 	"time"
 
@@ -113,10 +115,7 @@ func (w *Work) store(c *engine.Collection, p *part, items []value.Value, operati
 	write := engine.Write{Operation: operation, Extent: p.extent}
 	places := map[uint64]int{} // of the documents that an upsert may reach again
 	p.items = make([]value.Value, 0, len(items))
-	for _, item := range items {
-		if id := item.Get("id"); id.Kind() != value.String || id.Str() == "" {
-			item = item.With("id", value.NewString(rid.NewUUID().String()))
-		}
+	for item := range identified(c, items) {
 		size := item.Size(engine.MaxDocumentSize)
 		if err := w.fits(1, size); err != nil {
 			return err
@@ -143,6 +142,29 @@ func (w *Work) store(c *engine.Collection, p *part, items []value.Value, operati
 		c.SetTags(p.extent, p.tags)
 	}
 	return nil
+}
+
+// identified yields the items, each with an id, and announces them to the store in batches.
+func identified(c *engine.Collection, items []value.Value) iter.Seq[value.Value] {
+	return func(yield func(value.Value) bool) {
+		var batch []value.Value
+		for given := range slices.Chunk(items, engine.ExpectBatch) {
+			batch = append(batch[:0], given...)
+			for i, item := range batch {
+				if id := item.Get("id"); id.Kind() != value.String || id.Str() == "" {
+					batch[i] = item.With("id", value.NewString(rid.NewUUID().String()))
+				}
+			}
+			if c.Table.Retention != 0 {
+				c.ExpectWrites(batch)
+			}
+			for _, item := range batch {
+				if !yield(item) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func put(c *engine.Collection, write engine.Write, item value.Value) (d *engine.Document, err error) {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/sprocketdb/sprocket/internal/engine"
 	"github.com/sprocketdb/sprocket/internal/index"
 )
 
@@ -104,4 +105,27 @@ func drain(c cursor, from uint64) func(yield func(hit) bool) {
 			h, ok = c.seek(h.number + 1)
 		}
 	}
+}
+
+// lookahead tells the store which documents a list will name next, in batches that grow.
+type lookahead struct {
+	upTo uint64 // the last number that it has announced
+	size int
+}
+
+func (a *lookahead) announce(c *engine.Collection, found cursor) {
+	l, ok := found.(*list)
+	if !ok || len(l.hits) < 2 || l.hits[0].number <= a.upTo {
+		return
+	}
+	a.size = min(max(2*a.size, firstBatch), engine.ExpectBatch)
+	hits := l.hits[:min(a.size, len(l.hits))]
+	a.upTo = hits[len(hits)-1].number
+	c.ExpectLookups(func(yield func(uint64) bool) {
+		for _, h := range hits {
+			if !h.foreign && !yield(h.number) {
+				return
+			}
+		}
+	})
 }

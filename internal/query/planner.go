@@ -204,8 +204,10 @@ func (p *planner) scanByNumber(from []byte, fn func(sql.Item) (bool, error)) boo
 	if found == nil {
 		return false
 	}
+	var ahead lookahead
 	for foreign, look := 0, firstLook; ; next++ {
 		h, ok := found.seek(next)
+		ahead.announce(p.c, found)
 		if next = h.number; !ok || !h.foreign && !p.give(p.load(next), fn) {
 			return true
 		}

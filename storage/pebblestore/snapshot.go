@@ -5,6 +5,7 @@ import (
 	"container/list"
 	"context"
 	"errors"
+	"iter"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -85,6 +86,8 @@ func (s *snapshot) GetMany(keys ...[]byte) (values [][]byte, err error) {
 	}
 	return values, nil
 }
+
+func (s *snapshot) Expect(iter.Seq[[]byte]) {}
 
 func (s *snapshot) Scan(r storage.Range, fn func(key, value []byte) (bool, error)) (err error) {
 	it, err := s.view.NewIter(&pebble.IterOptions{LowerBound: r.Start, UpperBound: r.End})

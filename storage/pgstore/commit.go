@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -89,7 +90,7 @@ func (g *groupCommit) lock() error {
 		batch.Queue(sqlBoundIdle, strconv.FormatInt((idleTimeout+g.extra).Milliseconds(), 10))
 		batch.Queue(sqlAddLocks, keys)
 		each(batch, func(key []byte, version int64) { g.versions[string(key)] = version }, sqlLock, keys)
-		each(batch, func(key, value []byte) { g.counters[string(key)] = storage.Count(value) }, sqlGet, sorted(counters...))
+		each(batch, func(key, value []byte) { g.counters[string(key)] = storage.Count(value) }, sqlGet, sorted(counters...), math.MaxInt32)
 	})
 	if err == nil && len(g.versions) < len(keys) { // a row was forgotten just before it could be locked
 		return storage.ErrConflict

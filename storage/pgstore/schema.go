@@ -40,7 +40,7 @@ var (
 	sqlRollback = statement(`ROLLBACK`)
 	sqlProbe    = statement(`SELECT key FROM keys ORDER BY key LIMIT 1`)
 
-	sqlGet      = statement(`SELECT key, value FROM keys WHERE key = ANY($1)`)
+	sqlGet      = statement(`SELECT key, CASE WHEN octet_length(value) <= $2 THEN value END FROM keys WHERE key = ANY($1)`)
 	sqlVersions = statement(`SELECT key, version FROM versions WHERE key = ANY($1)`)
 	// sqlPage is by whether the scan is in reverse, and whether it wants keys only.
 	sqlPage = map[[2]bool]string{

@@ -3,6 +3,8 @@ package pgstore
 import (
 	"cmp"
 	"context"
+	"iter"
+	"math"
 	"slices"
 	"time"
 
@@ -18,7 +20,10 @@ const (
 	lastPage  = 2048
 	pageBytes = 4 << 20
 	// keptBytes bounds what a snapshot remembers of its reads.
-	keptBytes = 4 << 20
+	keptBytes = 8 << 20
+	// Expect fetches at most so many keys, and leaves out larger values.
+	maxExpected     = 256
+	maxExpectedSize = 16 << 10
 )
 
 // snapshot holds a connection from its first read until it rests.
@@ -76,7 +81,8 @@ func (s *snapshot) Get(key []byte) ([]byte, error) {
 	return values[0], nil
 }
 
-func (s *snapshot) GetMany(keys ...[]byte) ([][]byte, error) {
+// fetch adds the keys that are not kept yet, but for those whose values pass most bytes. A failure is left in s.err.
+func (s *snapshot) fetch(keys [][]byte, most int) {
 	if s.keptSize > keptBytes {
 		s.kept, s.keptSize = map[string][]byte{}, 0
 	}
@@ -86,11 +92,32 @@ func (s *snapshot) GetMany(keys ...[]byte) ([][]byte, error) {
 			wanted, s.kept[string(key)], s.keptSize = append(wanted, key), nil, s.keptSize+len(key)+64
 		}
 	}
-	if len(wanted) > 0 {
-		_ = s.read(func(batch *pgx.Batch) { // it is kept in s.err
-			each(batch, func(key, value []byte) { s.kept[string(key)], s.keptSize = value, s.keptSize+len(value) }, sqlGet, wanted)
-		})
+	if len(wanted) == 0 {
+		return
 	}
+	_ = s.read(func(batch *pgx.Batch) {
+		each(batch, func(key, value []byte) {
+			if s.kept[string(key)], s.keptSize = value, s.keptSize+len(value); value == nil {
+				delete(s.kept, string(key))
+			}
+		}, sqlGet, wanted, most)
+	})
+}
+
+func (s *snapshot) Expect(keys iter.Seq[[]byte]) {
+	var list [][]byte
+	for key := range keys {
+		if list = append(list, key); len(list) == maxExpected {
+			break
+		}
+	}
+	if len(list) > 1 {
+		s.fetch(list, maxExpectedSize)
+	}
+}
+
+func (s *snapshot) GetMany(keys ...[]byte) ([][]byte, error) {
+	s.fetch(keys, math.MaxInt32)
 	if s.err != nil {
 		return nil, s.err
 	}
@@ -112,13 +139,16 @@ func (s *snapshot) Scan(r storage.Range, fn func(key, value []byte) (bool, error
 			each(batch, func(key, value []byte) { page, size = append(page, [2][]byte{key, value}), size+len(value) },
 				sqlPage[[2]bool{r.Reverse, r.KeysOnly}], r.Start, r.End, limit, pageBytes)
 		})
-		for more, i := true, 0; i < len(page) && err == nil; i++ {
-			if more, err = fn(page[i][0], page[i][1]); !more {
+		if err != nil {
+			return err
+		}
+		for _, row := range page {
+			if more, err := fn(row[0], row[1]); !more || err != nil {
 				return err
 			}
 		}
-		if err != nil || len(page) < limit && size < pageBytes {
-			return err
+		if len(page) < limit && size < pageBytes {
+			return nil
 		}
 		if last := page[len(page)-1][0]; r.Reverse {
 			r.End = last

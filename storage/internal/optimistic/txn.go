@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"iter"
 
 	"github.com/sprocketdb/sprocket/storage"
 )
@@ -77,6 +78,12 @@ func (tx *txn) GetMany(keys ...[]byte) ([][]byte, error) {
 		values[i] = tx.changes.counted(key, values[i])
 	}
 	return values, nil
+}
+
+func (tx *txn) Expect(keys iter.Seq[[]byte]) {
+	if tx.open() == nil { // the read itself will report a failure
+		tx.snapshot.Expect(keys)
+	}
 }
 
 // Scan merges the buffer into the snapshot's keys.
