@@ -12,7 +12,11 @@ package pebblestore
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -81,12 +85,21 @@ func openBackend(o Options) (*backend, error) {
 		L0StopWritesThreshold:       24,
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10) // the deeper levels inherit it
+	// Pebble would take a folder that has lost its manifest's marker for a new one, and delete the data in it.
+	names, _ := o.FS.List(o.Dir) // a folder that is not there is new
+	options.ErrorIfNotExists = slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, ".sst") || strings.HasSuffix(name, ".log") })
+	options.EventListener = &pebble.EventListener{DataCorruption: func(info pebble.DataCorruptionInfo) {
+		health.fail(fmt.Errorf("the file %s is damaged, so restore a backup", info.Path))
+	}}
 	db, err := pebble.Open(o.Dir, options)
 	if failure := health.err(); failure != nil {
 		if err == nil {
 			_ = db.Close()
 		}
 		return nil, failure
+	}
+	if errors.Is(err, pebble.ErrDBDoesNotExist) {
+		return nil, errors.New("it has data files, but its empty file marker.manifest.* is missing; put that back, or restore a backup")
 	}
 	if err != nil {
 		return nil, err
