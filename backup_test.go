@@ -111,6 +111,10 @@ func TestARestoreRefusesDamageAndData(t *testing.T) {
 		}
 	}
 	refused(bytes.NewReader(append(bytes.Clone(file), "more"...)), "damaged")
+	cancelled, cancel := context.WithCancel(t.Context())
+	if cancel(); !errors.Is(sprocket.Restore(cancelled, sprocket.Config{DataDir: folder}, bytes.NewReader(file)), context.Canceled) {
+		t.Error("a cancelled restore went on")
+	}
 	if _, err := os.Stat(folder); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("a refused restore has made the folder: %v", err)
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/sprocketdb/sprocket/internal/backup"
@@ -22,13 +23,10 @@ func Restore(ctx context.Context, config Config, file io.ReadSeeker) (err error)
 	if config, err = config.complete(); err != nil {
 		return err
 	}
-	if entries, _ := os.ReadDir(config.DataDir); config.inFolder() && len(entries) > 0 { // opening reports any other fault
-		names := func(name string) func(fs.DirEntry) bool { return func(e fs.DirEntry) bool { return e.Name() == name } }
-		if !slices.ContainsFunc(entries, names("store")) && len(slices.DeleteFunc(entries, names("lost+found"))) > 0 {
-			return fmt.Errorf("cannot restore into %s: it is not empty", config.place())
-		}
+	if config.inFolder() && holdsOtherFiles(config) {
+		return fmt.Errorf("cannot restore into %s: it is not empty", config.place())
 	}
-	if err := backup.Verify(file); err != nil {
+	if err := backup.Verify(ctx, file); err != nil {
 		return err
 	}
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
@@ -42,6 +40,15 @@ func Restore(ctx context.Context, config Config, file io.ReadSeeker) (err error)
 		err = fmt.Errorf("cannot restore into %s: %w", config.place(), err)
 	}
 	return errors.Join(err, store.Close())
+}
+
+// holdsOtherFiles reports whether the data folder has files and no store. Whether a store is empty shows once it is open.
+func holdsOtherFiles(config Config) bool {
+	if _, err := os.Stat(filepath.Join(config.storeDir(), "LOCK")); err == nil {
+		return false
+	}
+	entries, _ := os.ReadDir(config.DataDir) // opening reports a fault
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != "lost+found" })
 }
 
 // Findings is what Check has learnt about one container.
@@ -62,7 +69,7 @@ func Check(ctx context.Context, config Config, report func(Findings)) (err error
 	if config, err = config.complete(); err != nil {
 		return err
 	}
-	if _, err := os.Stat(config.storeDir()); config.inFolder() && errors.Is(err, fs.ErrNotExist) {
+	if files, err := os.ReadDir(config.storeDir()); config.inFolder() && len(files) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)) {
 		return fmt.Errorf("%s holds no data", config.place())
 	}
 	store, err := openWhole(ctx, config)

@@ -52,8 +52,9 @@ func TestExec(t *testing.T) {
 		`log: 007\x1b[2J`, "draft.js:3:", "3 |     '本本'; s.a.b;\n  |                 ^\n")
 	echo := scratchFile(t, "echo.js", "(...all) => __.response.setBody(all)")
 	p.run(0, "exec", "bank/accounts", echo, "-p", "1", "--", "-1", `"2"`, "x", `{"a":"<"}`).prints(t, `[-1,"2","x",{"a":"<"}]`+"\n")
-	says(t, p.run(1, "exec", "bank/accounts", echo, "-p", "1", "{a:1}").stderr, "starts like JSON")
-	says(t, p.run(1, "exec", "bank/accounts", echo).stderr, "--partition-key")
+	says(t, p.run(2, "exec", "bank/accounts", echo, "-p", "1", "{a:1}").stderr, "starts like JSON")
+	says(t, p.run(2, "exec", "bank/accounts", echo, "-p", "1", "--", "-1", "--dry-run").stderr, "must come before --")
+	says(t, p.run(2, "exec", "bank/accounts", echo).stderr, "--partition-key")
 	says(t, p.run(1, "exec", "bank/accounts", "absent.js").stderr, "cannot read absent.js")
 	says(t, p.run(1, "exec", "bank/accounts", "absent", "-p", "main").stderr, "stored procedure 'absent'")
 }
@@ -65,7 +66,7 @@ func TestQueryAndKQL(t *testing.T) {
 	got.prints(t, "id       balance  s    e\n-------  -------  ---  ----\nsavings  80       \"7\"  \\x1b\n")
 	says(t, got.stderr, "index of /balance", "Read 1 document for 1 row in 1 page")
 	p.run(0, "query", "bank/accounts", balances, "-p", "elsewhere").prints(t, "")
-	run(t, nil, balances, "query", "bank/accounts", "-", "--endpoint", p.endpoint).prints(t, "70\n80\n")
+	run(t, []string{"SPROCKET_PARTITION_KEY=meant for another command"}, balances, "query", "bank/accounts", "-", "--endpoint", p.endpoint).prints(t, "70\n80\n")
 	says(t, p.run(1, "query", "bank/accounts", "SELECT * FORM c").stderr, "near 'FORM'. It is at character 10.")
 
 	p.run(0, "kql", "bank", "// a table\n.set T <| range n from 1 to 3 step 1 | extend s = 'x'")
@@ -121,7 +122,7 @@ func TestHelpAndMistakes(t *testing.T) {
 	says(t, run(t, nil, "", "completion", "bash").stdout, "__start_sprocket")
 	p := start(t, nil, "--in-memory")
 	for _, args := range [][]string{
-		{"absent"}, {"query", "db/c"}, {"query", "c", "SELECT 1"}, {"query", "db/c", "SELECT 1", "-o", "xml"}, {"exec", "--absent"},
+		{"absent"}, {"help", "absent"}, {"completion", "bsh"}, {"query", "db/c"}, {"query", "c", "SELECT 1"}, {"query", "db/c", "SELECT 1", "-o", "xml"}, {"exec", "--absent"},
 		{"clock", "--endpoint", "8081"}, {"clock", "--key", "?"}, {"backup", "-"}, {"serve", "--log-format", "xml"},
 	} {
 		p.run(2, args...).prints(t, "")
@@ -138,5 +139,43 @@ func TestInitComesBeforeReady(t *testing.T) {
 	failed := run(t, nil, "", "serve", "--addr", "127.0.0.1:0", "--in-memory", "--init", filepath.Dir(scratchFile(t, "stray.txt", "")))
 	if says(t, failed.stderr, "stray.txt"); failed.code != 1 || failed.stdout != "" {
 		t.Errorf("with a bad folder it ended with %d and printed %q", failed.code, failed.stdout)
+	}
+}
+
+func TestCheckLeavesADamagedFolderAsItIs(t *testing.T) {
+	t.Parallel()
+	p, file, folder := bank(t), filepath.Join(t.TempDir(), "copy"), t.TempDir()
+	p.run(0, "backup", file)
+	p.run(0, "restore", file, "--data", folder)
+	p.run(0, "check", "--data", folder) // opening turns the log into a table
+	tables, _ := filepath.Glob(filepath.Join(folder, "store", "*.sst"))
+	markers, _ := filepath.Glob(filepath.Join(folder, "store", "marker.manifest.*"))
+	if len(tables) == 0 || len(markers) != 1 || os.Remove(markers[0]) != nil {
+		t.Fatalf("the store has %s and %s", tables, markers)
+	}
+	says(t, p.run(1, "check", "--data", folder).stderr, "marker.manifest.* is missing")
+	says(t, p.run(1, "serve", "--addr", "127.0.0.1:0", "--data", folder).stderr, "marker.manifest.* is missing")
+	_ = os.WriteFile(markers[0], nil, 0o600) // the next line shows a failure
+	says(t, p.run(0, "check", "--data", folder).stdout, "2 documents")
+	for _, table := range tables {
+		content, _ := os.ReadFile(table)
+		copy(content[20:], "scribble")
+		_ = os.WriteFile(table, content, 0o600)
+	}
+	if got := p.run(1, "check", "--data", folder).stderr; strings.Count(got, "\n") != 1 || !strings.Contains(got, ".sst is damaged") {
+		t.Errorf("it printed %.1000s", got)
+	}
+}
+
+func TestASignalEndsACommandThatWaitsForInput(t *testing.T) {
+	t.Parallel()
+	cmd := command(t, nil, "query", "db/c", "-", "--endpoint", start(t, nil, "--in-memory").endpoint)
+	in, _ := cmd.StdinPipe()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	_, _ = in.Write(make([]byte, 1<<20)) // more than a pipe holds, so it is reading by now
+	if _, _ = cmd.Process.Signal(os.Interrupt), cmd.Wait(); cmd.ProcessState.ExitCode() != exitInterrupted {
+		t.Errorf("it ended with %s", cmd.ProcessState)
 	}
 }

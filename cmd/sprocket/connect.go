@@ -70,7 +70,7 @@ func connectTo(cmd *cobra.Command, run func(c *client.Client, container client.C
 
 // complete offers databases and then their containers. It offers nothing if the server does not answer.
 func (c *connection) complete(cmd *cobra.Command, typed string) (names []string, directive cobra.ShellCompDirective) {
-	bad := flagsFromEnvironment(cmd.Flags())
+	bad := flagsFromEnvironment(cmd)
 	opened, err := c.open()
 	if directive = cobra.ShellCompDirectiveNoFileComp; errors.Join(bad, err) != nil {
 		return nil, directive

@@ -2,6 +2,8 @@ package main
 
 import (
 	"cmp"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +18,7 @@ func execCommand() *cobra.Command {
 		Use:   "exec db/container NAME|FILE.js [ARGUMENT...]",
 		Short: "Run a stored procedure, or one in a file",
 		Long: "Run a stored procedure, or the one in a .js file without storing it. Each ARGUMENT is JSON, or else a string;\n" +
-			"put -- before a negative number. The result goes to standard output, and the log to standard error.",
+			"for a negative number, give all flags and then -- first. The result goes to standard output, and the log to standard error.",
 		Example: "  sprocket exec bank/accounts transfer -p main checking savings 30\n" +
 			"  sprocket exec bank/accounts draft.js -p main --dry-run --trace",
 		Args: cobra.MinimumNArgs(2),
@@ -25,6 +27,11 @@ func execCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&call.Trace, "trace", false, "list each operation with its time and charge")
 	cmd.Flags().BoolVar(&call.DryRun, "dry-run", false, "show the documents that would change, and roll back")
 	connectTo(cmd, func(c *client.Client, container client.Container, args []string) error {
+		for _, arg := range args { // after --, a --dry-run would be passed to a procedure that commits
+			if name, _, _ := strings.Cut(arg, "="); strings.HasPrefix(name, "--") && cmd.Flags().Lookup(name[2:]) != nil {
+				return usageError{fmt.Errorf("%s must come before --", name)}
+			}
+		}
 		call.Container, call.Procedure, call.Arguments, call.PartitionKey = container, args[0], args[1:], *key
 		call.Out, call.Notes, call.Width = cmd.OutOrStdout(), cmd.ErrOrStderr(), cmp.Or(display.Width(cmd.ErrOrStderr()), usualWidth)
 		succeeded, err := call.Run(cmd.Context(), c)

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
@@ -15,10 +17,16 @@ func variableOf(flag *pflag.Flag) string {
 	return "SPROCKET_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 }
 
-// flagsFromEnvironment gives each flag that is not on the command line the value of
-// its SPROCKET_* variable. Such a flag does not count as changed.
-func flagsFromEnvironment(flags *pflag.FlagSet) (err error) {
-	flags.VisitAll(func(flag *pflag.Flag) {
+// sharedFlags mean the same to every command that has them.
+var sharedFlags = []string{"endpoint", "key", "certificate", "data", "store"}
+
+// flagsFromEnvironment gives each of those, and each flag of serve, the value of its SPROCKET_*
+// variable, unless it is on the command line. Such a flag does not count as changed.
+func flagsFromEnvironment(cmd *cobra.Command) (err error) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if flag.Name == "help" || cmd.Name() != "serve" && !slices.Contains(sharedFlags, flag.Name) {
+			return
+		}
 		text := os.Getenv(variableOf(flag))
 		if text != "" && !flag.Changed && err == nil && flag.Value.Set(text) != nil {
 			err = fmt.Errorf("%s is %q, which is not a valid %s for --%s", variableOf(flag), text, flag.Value.Type(), flag.Name)

@@ -9,10 +9,12 @@ import (
 	"os/signal"
 	"regexp"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sprocketdb/sprocket/internal/display"
+	"github.com/sprocketdb/sprocket/internal/shell"
 )
 
 // The exit codes.
@@ -21,6 +23,9 @@ const (
 	exitUsage       = 2
 	exitInterrupted = 130
 )
+
+// clientGrace is how long a client command has to wind up after a signal.
+const clientGrace = 2 * time.Second
 
 // The groups of commands in the help.
 const (
@@ -46,19 +51,23 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := errors.Join(flagsFromEnvironment(cmd.Flags()), cmd.ValidateFlagGroups())
-			started = err == nil
+			err := errors.Join(flagsFromEnvironment(cmd), cmd.ValidateFlagGroups())
+			if started = err == nil; cmd.GroupID == clientGroup { // it may be stuck on standard input or output
+				context.AfterFunc(ctx, func() { time.AfterFunc(clientGrace, func() { os.Exit(exitInterrupted) }) })
+			}
 			return err
 		},
 	}
 	root.AddGroup(&cobra.Group{ID: serverGroup, Title: "With the data:"}, &cobra.Group{ID: clientGroup, Title: "With a running server:"})
 	root.AddCommand(serveCommand(), restoreCommand(), checkCommand(), versionCommand(), typesCommand(),
 		execCommand(), queryCommand(), kqlCommand(), deployCommand(), importCommand(), exportCommand(), backupCommand(), clockCommand())
+	refuseUnknownTopics(root)
 	cmd, err := root.ExecuteContextC(ctx)
 	_, misused := errors.AsType[usageError](err)
+	_, mistaken := errors.AsType[shell.Mistake](err)
 	switch {
 	case err == nil:
-	case misused || !started:
+	case misused || mistaken || !started:
 		fmt.Fprintf(os.Stderr, "sprocket: %s (see '%s --help')\n", worded(err), cmd.CommandPath())
 		os.Exit(exitUsage)
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
@@ -69,6 +78,25 @@ func main() {
 	default:
 		fmt.Fprintln(os.Stderr, "sprocket:", worded(err))
 		os.Exit(exitFailure)
+	}
+}
+
+// refuseUnknownTopics mends cobra's help and completion, which answer a wrong name with help and success.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				_, _, err := root.Find(args)
+				return err
+			}
+		case "completion":
+			cmd.RunE = func(*cobra.Command, []string) error {
+				return usageError{errors.New("name a shell: bash, zsh, fish or powershell")}
+			}
+		}
 	}
 }
 

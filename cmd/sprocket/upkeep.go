@@ -1,10 +1,12 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"os"
 
@@ -32,7 +34,7 @@ func backupCommand() *cobra.Command {
 			return usageError{fmt.Errorf("a backup goes into a file, which %s is not", args[0])}
 		}
 		return c.Download(cmd.Context(), "/backup", func(from io.Reader) error {
-			size, err := backup.Save(from, args[0])
+			size, err := backup.Save(cmd.Context(), from, args[0])
 			if err != nil {
 				return fmt.Errorf("nothing was saved as %s: %w", args[0], cmp.Or(cmd.Context().Err(), err))
 			}
@@ -80,16 +82,17 @@ func checkCommand() *cobra.Command {
 		Example: "  sprocket check --data ./sprocket-data",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			containers, problems := 0, 0
+			containers, problems, out := 0, 0, bufio.NewWriter(cmd.OutOrStdout())
 			err := sprocket.Check(cmd.Context(), config, func(f sprocket.Findings) {
 				containers, problems = containers+1, problems+f.ProblemCount
-				fmt.Fprintf(cmd.OutOrStdout(), "%s: %s, %s\n", display.Line(f.Database+"/"+f.Container),
+				fmt.Fprintf(out, "%s: %s, %s\n", display.Line(f.Database+"/"+f.Container),
 					display.Count(int(f.Documents), "document"), display.Count(f.ProblemCount, "problem"))
 				for _, problem := range f.Problems {
-					fmt.Fprintln(cmd.OutOrStdout(), " ", display.Line(problem))
+					fmt.Fprintln(out, " ", display.Line(problem))
 				}
+				_ = out.Flush() // it keeps the error
 			})
-			if problems > 0 {
+			if err = cmp.Or(err, out.Flush()); problems > 0 {
 				return errors.Join(err, errors.New("found "+display.Count(problems, "problem")))
 			}
 			if err == nil {
@@ -106,7 +109,8 @@ func checkCommand() *cobra.Command {
 func placeFlags(cmd *cobra.Command, config *sprocket.Config) {
 	cmd.Flags().StringVar(&config.DataDir, "data", config.DataDir, "folder for the data")
 	cmd.Flags().StringVar(&config.StoreURL, "store", "", "postgres:// URL of a database for the data, in place of a folder")
-	_ = cmd.MarkFlagDirname("data") // the flag exists
+	_ = cmd.MarkFlagDirname("data")               // the flag exists
+	config.Logger = slog.New(slog.DiscardHandler) // a store's failure is the command's error too; serve sets its own
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		given, serving := cmd.Flags().Changed, cmd.Name() == "serve"
 		switch {

@@ -40,10 +40,12 @@ func Write(ctx context.Context, store storage.Store, to io.Writer) error {
 }
 
 // Verify reads a backup to its end.
-func Verify(from io.Reader) error { return read(from, func(_, _ []byte) error { return nil }) }
+func Verify(ctx context.Context, from io.Reader) error {
+	return read(from, func(_, _ []byte) error { return ctx.Err() })
+}
 
 // Save verifies a backup while it writes it to a new file, which appears whole or not at all. It returns the size.
-func Save(from io.Reader, path string) (size int64, err error) {
+func Save(ctx context.Context, from io.Reader, path string) (size int64, err error) {
 	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
 	if err != nil {
 		return 0, err
@@ -51,7 +53,7 @@ func Save(from io.Reader, path string) (size int64, err error) {
 	defer os.Remove(file.Name())
 	defer file.Close()
 	copied := &tee{from: from, to: file}
-	if err := Verify(copied); copied.err != nil || err != nil {
+	if err := Verify(ctx, copied); copied.err != nil || err != nil {
 		return 0, errors.Join(copied.err, err)
 	}
 	if err := errors.Join(file.Sync(), file.Close()); err != nil {
@@ -104,7 +106,7 @@ func Finished(ctx context.Context, store storage.Store) error {
 // storage.ErrLocked if a server is running on it.
 func Restore(ctx context.Context, store storage.Store, from io.Reader) error {
 	return store.Lead(ctx, func(ctx context.Context) error {
-		if _, err := store.Update(ctx, claim); err != nil {
+		if _, err := store.Update(context.WithoutCancel(ctx), claim); err != nil {
 			return err
 		}
 		return fill(ctx, store, from)

@@ -49,7 +49,7 @@ func (e Exec) Run(ctx context.Context, c *client.Client) (succeeded bool, err er
 	_ = encoder.Encode(request) // its arguments are JSON
 	reply, err := c.Call(ctx, http.MethodPost, e.Container.Path()+"/runs", headers, body.Bytes())
 	if e.PartitionKey == "" && reply.Header.Get("X-Ms-Substatus") == strconv.Itoa(fault.SubPartitionKeyMismatch) {
-		return false, fmt.Errorf("a procedure runs within one partition of %s, so name it with --partition-key", e.Container)
+		return false, Mistake{fmt.Errorf("a procedure runs within one partition of %s, so name it with --partition-key", e.Container)}
 	}
 	var report runs.Report
 	if err == nil {

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -76,7 +77,7 @@ func (q Query) KQL(ctx context.Context, c *client.Client, database string) (err 
 	var plan value.Value
 	if q.Explain != io.Discard {
 		if client.IsCommand(q.Text) {
-			return fmt.Errorf("a management command has no plan, so leave out --explain")
+			return Mistake{errors.New("a management command has no plan, so leave out --explain")}
 		}
 		if plan, err = c.Kusto(ctx, database, ".show queryplan <| "+q.Text); err != nil {
 			return err

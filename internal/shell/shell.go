@@ -16,6 +16,9 @@ import (
 	"github.com/sprocketdb/sprocket/internal/value"
 )
 
+// Mistake is one in the command line.
+type Mistake struct{ error }
+
 // maxTextSize is the largest body that the server takes.
 const maxTextSize = 64 << 20
 
@@ -41,7 +44,7 @@ func literal(text string) (value.Value, error) {
 	case err == nil:
 		return v, nil
 	case strings.IndexAny(text, `{["`) == 0:
-		return v, fmt.Errorf("%s starts like JSON and is none (%w); for a string, put it in double quotes inside single ones", fault.Quote(text), err)
+		return v, Mistake{fmt.Errorf("%s starts like JSON and is none (%w); for a string, put it in double quotes inside single ones", fault.Quote(text), err)}
 	}
 	return value.NewString(text), nil
 }

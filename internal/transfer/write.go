@@ -186,6 +186,9 @@ func (w *Writer) run(ctx context.Context, b *batch) error {
 			b.statuses[places[0]], b.rows[places[0]].Err = reply.Status, err
 			return nil
 		}
+		for i := 0; i < len(places) && reply.Status/100 == 4; i++ { // none was stored, and the error says why
+			b.statuses[places[i]] = refused
+		}
 		results := slices.Collect(reply.JSON().Items())
 		if err != nil || len(results) != len(places) {
 			return cmp.Or(err, errors.New("the server's reply does not have a result for each row"))
@@ -202,6 +205,9 @@ func (w *Writer) run(ctx context.Context, b *batch) error {
 	}
 }
 
+// refused is the status of a row whose whole request was.
+const refused = -2
+
 // collect waits for the oldest batch, and counts its rows.
 func (w *Writer) collect() {
 	b := w.sent[0]
@@ -214,6 +220,8 @@ func (w *Writer) collect() {
 		case row.Err != nil:
 			w.Failed++
 			w.Report(row)
+		case status == refused:
+			w.Failed++
 		case status == http.StatusCreated:
 			w.Created++
 		case status == http.StatusOK:
