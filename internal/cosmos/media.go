@@ -58,9 +58,9 @@ func (r *request) readMedia() error {
 			return err
 		}
 		started := false
-		_, err = r.door.Gate.Media.Download(r.Context(), m, func(chunk []byte) error {
+		err = r.door.Gate.Media.Download(r.Context(), m, func(chunk []byte) error {
 			if !started {
-				started = true
+				started, r.status = true, http.StatusOK
 				r.startMedia(m)
 			}
 			r.door.AllowTimeToRead(r.out)

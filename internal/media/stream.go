@@ -1,6 +1,7 @@
 package media
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -144,16 +145,27 @@ func (l Library) Describe(ctx context.Context, id rid.ID) (m *Record, err error)
 	return m, err
 }
 
-// Download writes the blob that Describe found, which is therefore durable, from one
-// snapshot. It writes nothing and reports false if that has since been replaced or freed.
-func (l Library) Download(ctx context.Context, m *Record, write func([]byte) error) (found bool, err error) {
-	err = l.Store.View(ctx, func(r storage.Reader) error {
-		return r.Scan(storage.Prefix(blobKey(tagChunk, m.Number)), func(_, chunk []byte) (bool, error) {
-			found = true
-			return true, write(chunk)
+// Download writes the blob that Describe found. It holds no snapshot while it writes, since a
+// store may have few and a client be slow. So it stops short if the blob is freed meanwhile.
+func (l Library) Download(ctx context.Context, m *Record, write func([]byte) error) error {
+	const chunksAtOnce = 4
+	rest := storage.Prefix(blobKey(tagChunk, m.Number))
+	rest.Limit = chunksAtOnce
+	for {
+		var chunks [][]byte
+		err := l.Store.View(ctx, func(r storage.Reader) error {
+			return r.Scan(rest, func(key, chunk []byte) (bool, error) {
+				chunks, rest.Start = append(chunks, bytes.Clone(chunk)), append(bytes.Clone(key), 0)
+				return true, nil
+			})
 		})
-	})
-	return found, err
+		for i := 0; i < len(chunks) && err == nil; i++ {
+			err = write(chunks[i])
+		}
+		if err != nil || len(chunks) < chunksAtOnce {
+			return err
+		}
+	}
 }
 
 // Replace gives a record other bytes.
