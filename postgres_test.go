@@ -84,6 +84,25 @@ func TestManyRowsShareTheirRoundTrips(t *testing.T) {
 	}
 }
 
+func TestPoliciesAndProceduresDoNotWaitForEachOther(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, sprocket.Config{StoreURL: pgtest.ForTest(t).NewStore() + "&pool_max_conns=2", ScriptWorkers: 1, ScriptTimeout: 20 * time.Second})
+	idle := s.register("sprocs", "idle", "() => {}")
+	s.register("udfs", "twice", "(n) => 2 * n")
+	s.expect(201, "POST", "/dbs/db/colls", `{"id":"copies","partitionKey":{"paths":["/pk"]}}`)
+	s.expect(200, "PUT", "/dbs/db/colls/copies/policies/update",
+		`[{"IsEnabled":true,"IsTransactional":true,"Source":"c","Query":"SELECT c.id, c.pk, udf.twice(1) AS n FROM c"}]`)
+	together(12, func(n int) {
+		for i := 0; i < 10 && !t.Failed(); i++ {
+			if n%3 == 0 {
+				s.expect(200, "POST", idle, "")
+			} else {
+				s.create(fmt.Sprintf(`{"id":"%d-%d","pk":"p"}`, n, i))
+			}
+		}
+	})
+}
+
 // twoServers share a store and a clock, and the first holds the lease.
 func twoServers(t *testing.T) (a, b *site) {
 	url := pgtest.ForTest(t).NewStore()

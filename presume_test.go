@@ -14,13 +14,14 @@ func TestHabitsChangeNoResult(t *testing.T) {
 	t.Parallel()
 	const answer, create = `getContext().getResponse().setBody`, `__.createDocument(__.getSelfLink(), { id, pk }, `
 	for name, body := range map[string]string{
-		"a handled failure":       create + `(err) => { console.log(err ? "taken" : "new"); ` + answer + `(err && err.number); });`,
-		"no callback":             create + `undefined);`,
-		"a failure, then a read":  create + `(err) => __.readDocument(docs + id, (_, doc) => ` + answer + `([!err, doc.id])));`,
-		"a throw that is wrong":   create + `(err) => { if (!err && id == "old") throw 1; });`,
-		"a runaway that is wrong": create + `(err) => { while (!err && id == "old"); });`,
-		"a crash that is wrong":   create + `(err) => { if (!err && id == "old") "x".repeat(1e10); });`,
-		"writes without end":      `(function again() { ` + create + `(err) => err || again()); })();`,
+		"a handled failure":          create + `(err) => { console.log(err ? "taken" : "new"); ` + answer + `(err && err.number); });`,
+		"no callback":                create + `undefined);`,
+		"a failure, then a read":     create + `(err) => __.readDocument(docs + id, (_, doc) => ` + answer + `([!err, doc.id])));`,
+		"a throw that is wrong":      create + `(err) => { if (!err && id == "old") throw 1; });`,
+		"a runaway that is wrong":    create + `(err) => { while (!err && id == "old"); });`,
+		"a crash that is wrong":      create + `(err) => { if (!err && id == "old") "x".repeat(1e10); });`,
+		"a throw before queued work": `__.readDocument(docs + id, () => { throw 1; }); __.queryDocuments(__.getSelfLink(), "SELECT 1", () => {});`,
+		"writes without end":         `(function again() { ` + create + `(err) => err || again()); })();`,
 		"a read after a write": `__.readDocument(docs + id, (_, was) => __.upsertDocument(__.getSelfLink(), { id, pk, n: was ? (was.n | 0) + 1 : 0 },
 			() => __.readDocument(docs + id, (_, doc) => ` + answer + `([was && was.n, doc.n]))));`,
 	} {
@@ -44,7 +45,8 @@ func TestHabitsChangeNoResult(t *testing.T) {
 					t.Errorf("call %d gave %s, and its twin %s", n, got, want)
 				}
 			}
-			s.answers("SELECT VALUE c.id FROM c ORDER BY c.id", `["a","b","c","old"]`)
+			twins := s.send("POST", container+"/docs", "SELECT VALUE c.id FROM c ORDER BY c.id", "content-type", "application/sql", pkHeader, `["q"]`)
+			s.answers("SELECT VALUE c.id FROM c ORDER BY c.id", twins.JSON().Get("Documents").String())
 		})
 	}
 }

@@ -60,6 +60,9 @@ func (e *Exception) Position() (line, column int) {
 // it memory. Not every allocation inside its runtime is checked, hence the fault.
 var refusedMemory = regexp.MustCompile(`^SIGSEGV|out of memory|cannot allocate|pthread_create failed`)
 
+// crashDoubt is how soon a crash must come to be put down to a presumption. It leaves room for a busy machine.
+const crashDoubt = 20 * wire.PresumeFor
+
 // exitWait is how long a worker that has closed its pipe gets to finish exiting.
 const exitWait = time.Second
 
@@ -90,7 +93,7 @@ func (s *Session) verdict(cause error) (blame string, failure error) {
 	switch {
 	case s.ctx.Err() != nil:
 		return "", s.ctx.Err()
-	case s.forecast.presuming && code != wire.ExitMemory && code != wire.ExitTime:
+	case code == wire.ExitPresumed || crashed && s.forecast.presuming && config.Timeout-time.Until(s.deadline) < crashDoubt:
 		return "", ErrPresumed
 	case code == wire.ExitMemory || crashed && refusedMemory.MatchString(stderr):
 		s.pool.Counts.OutOfMemory.Add(1)

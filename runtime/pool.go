@@ -18,6 +18,8 @@ const (
 	maxWaiting   = 4096
 	idleLife     = time.Minute
 	retryAfter   = 100 * time.Millisecond
+	// extraPlace names the one place beyond Config.Workers. No script has this key.
+	extraPlace = "extra"
 )
 
 // Pool lends workers to calls, first come, first served. It is safe for concurrent use.
@@ -42,7 +44,14 @@ type Pool struct {
 
 type waiter struct {
 	script string
-	turn   chan *process // nil means: start one
+	late   bool // see LateSession
+	turn   chan loan
+}
+
+// loan is a place in the pool.
+type loan struct {
+	place  string   // whose share it counts towards
+	worker *process // nil means: start one
 }
 
 // NewPool returns a pool, whose first workers start in the background.
@@ -87,50 +96,57 @@ func (p *Pool) start() (*process, error) {
 	return startProcess(p.config.Memory)
 }
 
-func (p *Pool) hasPlace(script string) bool {
-	return p.busy < p.config.Workers && p.holding[script] < max(p.config.Workers-spareWorkers, 1)
+// placeFor returns the place that a caller can have now, or "".
+func (p *Pool) placeFor(w *waiter) string {
+	switch {
+	case p.busy < p.config.Workers && p.holding[w.script] < max(p.config.Workers-spareWorkers, 1):
+		return w.script
+	case w.late && p.holding[extraPlace] == 0:
+		return extraPlace
+	}
+	return ""
 }
 
-// takePlace returns an idle worker, or nil if the caller must start one.
-func (p *Pool) takePlace(script string) (w *process) {
+func (p *Pool) take(place string) loan {
+	l := loan{place: place}
 	p.busy++
-	p.holding[script]++
+	p.holding[place]++
 	p.lent.Add(1)
 	if last := len(p.idle) - 1; last >= 0 {
-		w, p.idle = p.idle[last], p.idle[:last]
+		l.worker, p.idle = p.idle[last], p.idle[:last]
 	}
-	return w
+	return l
 }
 
-func (p *Pool) acquire(ctx context.Context, script string) (*process, error) {
-	w, err := p.awaitPlace(ctx, script)
-	if err != nil || w != nil && w.alive() {
-		return w, err
+func (p *Pool) acquire(ctx context.Context, script string, late bool) (loan, error) {
+	l, err := p.awaitPlace(ctx, &waiter{script: script, late: late})
+	if err != nil || l.worker != nil && l.worker.alive() {
+		return l, err
 	}
-	if w != nil {
-		w.stop()
+	if l.worker != nil {
+		l.worker.stop()
 	}
-	if w, err = p.start(); err != nil {
-		p.release(script, nil)
-		return nil, &fault.Error{Status: http.StatusServiceUnavailable, Message: "A script worker could not be started.", Cause: err}
+	if l.worker, err = p.start(); err != nil {
+		p.release(l)
+		return loan{}, &fault.Error{Status: http.StatusServiceUnavailable, Message: "A script worker could not be started.", Cause: err}
 	}
-	return w, nil
+	return l, nil
 }
 
-func (p *Pool) awaitPlace(ctx context.Context, script string) (*process, error) {
+func (p *Pool) awaitPlace(ctx context.Context, me *waiter) (loan, error) {
 	p.mu.Lock()
-	switch {
+	switch place := p.placeFor(me); {
 	case p.closed:
 		p.mu.Unlock()
-		return nil, fault.New(http.StatusServiceUnavailable, "The server is shutting down.")
-	case p.hasPlace(script):
+		return loan{}, fault.New(http.StatusServiceUnavailable, "The server is shutting down.")
+	case place != "":
 		defer p.mu.Unlock()
-		return p.takePlace(script), nil
+		return p.take(place), nil
 	case len(p.waiting) >= maxWaiting:
 		p.mu.Unlock()
-		return nil, fault.Busy(retryAfter, "%d calls are already waiting for a script worker.", maxWaiting)
+		return loan{}, fault.Busy(retryAfter, "%d calls are already waiting for a script worker.", maxWaiting)
 	}
-	me := &waiter{script, make(chan *process, 1)}
+	me.turn = make(chan loan, 1)
 	p.waiting = append(p.waiting, me)
 	p.mu.Unlock()
 
@@ -138,8 +154,8 @@ func (p *Pool) awaitPlace(ctx context.Context, script string) (*process, error) 
 	defer timer.Stop()
 	var err error
 	select {
-	case w := <-me.turn:
-		return w, nil
+	case l := <-me.turn:
+		return l, nil
 	case <-timer.C:
 		err = fault.Busy(retryAfter, "No script worker became free within %s.", p.config.Timeout)
 	case <-ctx.Done():
@@ -152,14 +168,15 @@ func (p *Pool) awaitPlace(ctx context.Context, script string) (*process, error) 
 	}
 	p.mu.Unlock()
 	if place < 0 { // our turn came while we were giving up
-		p.release(script, <-me.turn)
+		p.release(<-me.turn)
 	}
-	return nil, err
+	return loan{}, err
 }
 
 // release gives a place back, with its worker if there is one.
-func (p *Pool) release(script string, w *process) {
+func (p *Pool) release(l loan) {
 	defer p.lent.Done()
+	w := l.worker
 	if w != nil && w.spent {
 		w.stop()
 		w = nil
@@ -172,14 +189,16 @@ func (p *Pool) release(script string, w *process) {
 		p.idle = append(p.idle, w)
 	}
 	p.busy--
-	if p.holding[script]--; p.holding[script] == 0 {
-		delete(p.holding, script)
+	if p.holding[l.place]--; p.holding[l.place] == 0 {
+		delete(p.holding, l.place)
 	}
-	if place := slices.IndexFunc(p.waiting, func(next *waiter) bool { return p.hasPlace(next.script) }); place >= 0 {
-		next := p.waiting[place]
-		p.waiting = slices.Delete(p.waiting, place, place+1)
-		next.turn <- p.takePlace(next.script)
-	}
+	p.waiting = slices.DeleteFunc(p.waiting, func(next *waiter) bool {
+		place := p.placeFor(next)
+		if place != "" {
+			next.turn <- p.take(place)
+		}
+		return place != ""
+	})
 }
 
 func (p *Pool) tend() {
@@ -238,7 +257,7 @@ func (p *Pool) warmOne() bool {
 		return false
 	}
 	w, err := p.start()
-	p.release(keeper, w)
+	p.release(loan{keeper, w})
 	if err != nil {
 		p.config.Logger.Error("a script worker could not be started", "error", err)
 	}

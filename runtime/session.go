@@ -17,10 +17,10 @@ const killGrace = 250 * time.Millisecond
 // Session is one attempt's use of the pool. It holds at most one worker, from its
 // first need until Close, and is not safe for concurrent use.
 type Session struct {
-	pool   *Pool
-	ctx    context.Context
-	worker *process
-	holder string // the script that the worker was lent to
+	pool *Pool
+	ctx  context.Context
+	late bool
+	loan
 
 	running   bool          // a task is in progress, so a further one is a UDF in its query
 	deadline  time.Time     // of the running task
@@ -38,17 +38,24 @@ type Session struct {
 // Session starts a session that ends its worker if ctx ends during a call.
 func (p *Pool) Session(ctx context.Context) *Session { return &Session{pool: p, ctx: ctx} }
 
+// LateSession is Session for a transaction that may already have its snapshot when it needs a
+// worker. A store may have few snapshots to give, and those who wait for one may hold every worker.
+// So one such session at a time can have a worker beyond Config.Workers.
+func (p *Pool) LateSession(ctx context.Context) *Session {
+	return &Session{pool: p, ctx: ctx, late: true}
+}
+
 // Reserve waits for a worker, unless the session has one. Call it before taking the
 // snapshot, so that waiting does not widen the window for conflicts.
 func (s *Session) Reserve(script *catalog.Script) (err error) {
 	if err := s.pool.conduct.admit(script); err != nil || s.worker != nil {
 		return err
 	}
-	s.holder = "draft " + string(script.Digest[:])
+	holder := "draft " + string(script.Digest[:])
 	if script.ETag != "" {
-		s.holder = script.ETag
+		holder = script.ETag
 	}
-	if s.worker, err = s.pool.acquire(s.ctx, s.holder); err != nil {
+	if s.loan, err = s.pool.acquire(s.ctx, holder, s.late); err != nil {
 		return err
 	}
 	return s.pool.conduct.admit(script) // it may have been blocked while we waited
@@ -65,7 +72,7 @@ func (s *Session) Close() {
 		}
 	}
 	s.worker.spent = s.worker.spent || s.running // a panic left it in the middle of a task
-	s.pool.release(s.holder, s.worker)
+	s.pool.release(s.loan)
 	s.worker = nil
 }
 

@@ -80,7 +80,7 @@ func (s Service) Batch(ctx context.Context, target engine.Target, batch Batch) (
 				}
 			}
 		})
-		session := s.Pool.Session(ctx)
+		session := s.Pool.LateSession(ctx)
 		defer session.Close()
 		results = make([]StepResult, len(keys))
 		size := 0

@@ -33,6 +33,9 @@ const (
 	MaxRequestSize = 2<<20 + 4<<10
 	// MaxLogSize is how much of a script's log leaves the worker.
 	MaxLogSize = 12000
+	// PresumeFor is how long after its start a script's writes may be presumed, and how long it may
+	// then run on a presumption. So little time is lost if it has to run again.
+	PresumeFor = 100 * time.Millisecond
 )
 
 // Message is the content of one frame.

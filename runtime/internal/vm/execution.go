@@ -27,11 +27,12 @@ type execution struct {
 	server         Server
 	plainCallbacks bool
 
-	queue      []queued
-	presumed   []wire.Op // answered here, and not yet sent
-	accepted   int
-	written    int
-	refuseFrom time.Time
+	queue        []queued
+	presumed     []wire.Op // answered here, and not yet sent
+	accepted     int
+	written      int
+	refuseFrom   time.Time
+	presumeUntil time.Time
 
 	request, response *message
 	collectionObject  *goja.Object
@@ -53,6 +54,7 @@ type queued struct {
 
 func execute(p *program, task *wire.Task, server Server) *wire.Done {
 	e := &execution{task: task, server: server, plainCallbacks: !p.prying, refuseFrom: time.Now().Add(task.Budget * 4 / 5)}
+	e.presumeUntil = time.Now().Add(min(task.Budget/10, wire.PresumeFor))
 	e.realm = newRealm(p, scriptGlobals, e.global)
 	e.rt.SetPromiseRejectionTracker(e.trackRejection)
 	result := e.openMessages()
@@ -97,16 +99,16 @@ func (e *execution) drain() {
 			e.runChain(e.pop())
 			continue
 		}
-		if result, known := e.presume(e.queue[0].op); known {
-			e.deliver(e.pop(), result)
-			continue
-		}
 		var ops []wire.Op
 		for size := 0; len(ops) < min(len(e.queue), maxBatchOps) && size < wire.MaxBatchBytes && e.queue[len(ops)].steps == nil; {
 			ops = append(ops, e.queue[len(ops)].op)
 			size += len(ops[len(ops)-1].Body)
 		}
-		for _, result := range e.exchange(ops) {
+		results := e.presume(ops)
+		if results == nil {
+			results = e.exchange(ops)
+		}
+		for _, result := range results {
 			if e.stopped == nil {
 				e.deliver(e.pop(), result)
 			}

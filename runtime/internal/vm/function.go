@@ -48,6 +48,9 @@ func newFunction(p *program) *function {
 			panic(f.misuse("A user defined function has no context: it can only compute."))
 		})
 	})
+	if p.traceless && p.inquisitive {
+		f.rt.Get("Error") // making it changes its prototype
+	}
 	return f
 }
 

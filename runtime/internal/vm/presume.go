@@ -3,6 +3,7 @@ package vm
 import (
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/sprocketdb/sprocket/internal/wire"
 )
@@ -13,24 +14,33 @@ const (
 	maxPresumedBody = 32 << 10
 )
 
-// presume answers the operation whose turn it is, if that takes no round trip.
-func (e *execution) presume(op wire.Op) (result wire.Result, known bool) {
-	if len(e.presumed) == maxPresumed || len(op.Body) > maxPresumedBody {
-		return result, false
+// presume answers all of a batch of operations, or returns nil if one takes a round trip. So
+// they all count as run before the first callback, as they do when the server answers.
+func (e *execution) presume(ops []wire.Op) (results []wire.Result) {
+	if len(e.presumed)+len(ops) > maxPresumed {
+		return nil
 	}
-	at := slices.IndexFunc(e.task.Ahead, func(d wire.Document) bool { return d.ID == op.Document })
-	switch {
-	case op.ReadsByID() && at >= 0:
-		result.Body = e.task.Ahead[at].JSON
-	case op.Writes() && op.Discard && e.task.Presume:
+	wrote := false
+	for _, op := range ops {
+		at := slices.IndexFunc(e.task.Ahead, func(d wire.Document) bool { return d.ID == op.Document })
+		switch {
+		case op.ReadsByID() && at >= 0 && !wrote:
+			results = append(results, wire.Result{Status: http.StatusOK, Body: e.task.Ahead[at].JSON})
+		case op.Writes() && op.Discard && len(op.Body) <= maxPresumedBody && e.task.Presume && time.Now().Before(e.presumeUntil):
+			results, wrote = append(results, wire.Result{Status: http.StatusOK}), true
+		default:
+			return nil
+		}
+	}
+	for _, op := range ops {
+		op.Presumed, op.Discard = true, true
+		e.presumed = append(e.presumed, op)
+	}
+	if wrote {
 		e.task.Ahead = nil
 		e.server.Presume()
-	default:
-		return result, false
 	}
-	result.Status, op.Presumed, op.Discard = http.StatusOK, true, true
-	e.presumed = append(e.presumed, op)
-	return result, true
+	return results
 }
 
 // exchange is Server.Exchange, after the operations that have been presumed.

@@ -10,11 +10,7 @@ import (
 	"github.com/sprocketdb/sprocket/internal/wire"
 )
 
-const (
-	tick = 5 * time.Millisecond
-	// maxDoubt is how long a script may run on a presumption.
-	maxDoubt = 100 * time.Millisecond
-)
+const tick = 5 * time.Millisecond
 
 // watchdog ends the process when a task passes its limits. It does not interrupt
 // the VM, which much of goja ignores: a new worker costs far less than the time
@@ -76,7 +72,7 @@ func (w *watchdog) check(g gauge, deadline int64) (held uint64) {
 	live, held := g[0].Value.Uint64(), g[1].Value.Uint64()-g[2].Value.Uint64()
 	now, doubted := int64(time.Since(w.epoch)), w.doubted.Load()
 	switch heavy, late := live > w.quota || held > 2*w.quota, now > deadline; {
-	case doubted != 0 && (heavy || late || now-doubted > int64(maxDoubt)):
+	case doubted != 0 && (heavy || late || now-doubted > int64(wire.PresumeFor)):
 		os.Exit(wire.ExitPresumed)
 	case heavy:
 		os.Exit(wire.ExitMemory)
