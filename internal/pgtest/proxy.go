@@ -1,6 +1,7 @@
 package pgtest
 
 import (
+	"bytes"
 	"net"
 	"strings"
 	"sync"
@@ -10,7 +11,9 @@ import (
 
 // Proxy stands between a store and its cluster.
 type Proxy struct {
-	URL string // of a new store, through the proxy
+	URL, Direct string // of a new store, through the proxy and past it
+	// StallAt, if set, holds bytes. What a client sends from those on is held back.
+	StallAt atomic.Value
 	// Trips counts the times that a client has spoken after the server had.
 	Trips atomic.Int64
 	// Lose, if set, is asked about all that a client sends. For true, the server gets it, and the connection ends in place of the answer.
@@ -24,7 +27,8 @@ func (c *Cluster) Proxy(t testing.TB) *Proxy {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = listener.Close() })
-	p := &Proxy{URL: strings.Replace(c.NewStore(), c.Addr, listener.Addr().String(), 1)}
+	p := &Proxy{Direct: c.NewStore()}
+	p.URL = strings.Replace(p.Direct, c.Addr, listener.Addr().String(), 1)
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
 			go p.serve(client, c.Addr)
@@ -47,6 +51,9 @@ func (p *Proxy) serve(client net.Conn, addr string) {
 			n, err := from.Read(buffer)
 			if err != nil || !passes(buffer[:n]) {
 				return
+			}
+			if mark, _ := p.StallAt.Load().([]byte); mark != nil && from == client && bytes.Contains(buffer[:n], mark) {
+				n = bytes.Index(buffer[:n], mark)
 			}
 			_, _ = to.Write(buffer[:n]) // the other relay notices
 		}

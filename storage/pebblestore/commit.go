@@ -76,6 +76,9 @@ func (b *backend) Lead(ctx context.Context, fn func(context.Context) error) erro
 	return fn(ctx)
 }
 
+// Claim has no other programs to think of.
+func (b *backend) Claim(context.Context, []string, time.Time, time.Duration) func() { return nil }
+
 func (b *backend) Ping(context.Context) error { return b.health.err() }
 
 func (b *backend) Close() error {

@@ -39,6 +39,7 @@ type groupCommit struct {
 
 	versions map[string]int64 // of the locked keys
 	counters map[string]int64
+	claims   map[string]int64
 	stamp    int64 // the version that it gives
 	stamped  []string
 	dropped  []storage.Range
@@ -49,7 +50,7 @@ type groupCommit struct {
 func (b *backend) commit(members []*proposal) {
 	g := &groupCommit{
 		link: &members[0].base.link, members: members, stamp: rand.Int64() | 1,
-		versions: map[string]int64{}, counters: map[string]int64{}, writes: map[string][]byte{},
+		versions: map[string]int64{}, counters: map[string]int64{}, claims: map[string]int64{}, writes: map[string][]byte{},
 	}
 	defer g.close()
 	err := g.lock()
@@ -74,14 +75,15 @@ func (b *backend) commit(members []*proposal) {
 	}
 }
 
-// lock takes its locks in order, so commits do not deadlock, and then sees what the last holder of each has committed.
+// lock takes its locks, and then sees what the last holder of each has committed.
 func (g *groupCommit) lock() error {
-	var lists, counters [][]string
+	var written, checked, counters []string
 	for _, p := range g.members {
-		lists, counters = append(lists, p.changes.Written(), p.changes.Checked()), append(counters, p.changes.Counters())
+		written, checked, counters = append(written, p.changes.Written()...), append(checked, p.changes.Checked()...), append(counters, p.changes.Counters()...)
 		g.extra += time.Duration(p.changes.Size()) * timePerByte
 	}
-	keys, first, stillReading := sorted(append(lists, counters...)...), g.members[0], g.conn != nil
+	keys, own := sorted(written, checked, counters), sorted(written, counters)
+	first, stillReading := g.members[0], g.conn != nil
 	err := g.send(context.Background(), tripTimeout+g.extra, func(batch *pgx.Batch) {
 		if stillReading {
 			first.base.finish(batch, first.changes)
@@ -89,8 +91,11 @@ func (g *groupCommit) lock() error {
 		batch.Queue(sqlBegin)
 		batch.Queue(sqlBoundIdle, strconv.FormatInt((idleTimeout+g.extra).Milliseconds(), 10))
 		batch.Queue(sqlAddLocks, keys)
-		each(batch, func(key []byte, version int64) { g.versions[string(key)] = version }, sqlLock, keys)
-		each(batch, func(key, value []byte) { g.counters[string(key)] = storage.Count(value) }, sqlGet, sorted(counters...), math.MaxInt32)
+		if len(own) <= maxClaimed {
+			each(batch, func(key []byte, since int64) { g.claims[string(key)] = since }, sqlClaims, own)
+		}
+		g.queueLocks(batch, keys, own)
+		each(batch, func(key, value []byte) { g.counters[string(key)] = storage.Count(value) }, sqlGet, sorted(counters), math.MaxInt32)
 	})
 	if err == nil && len(g.versions) < len(keys) { // a row was forgotten just before it could be locked
 		return storage.ErrConflict
@@ -98,10 +103,34 @@ func (g *groupCommit) lock() error {
 	return g.explain(context.Background(), err)
 }
 
+// queueLocks locks in one order, so that commits do not deadlock. It shares the keys that it only
+// checks. The order is from the highest down, since sharers can overtake a writer that waits: this way
+// a container's writers share its definition only once they have its counter, and so one at a time.
+func (g *groupCommit) queueLocks(batch *pgx.Batch, keys, own [][]byte) {
+	statementFor := func(key []byte) string {
+		if _, exclusive := slices.BinarySearchFunc(own, key, bytes.Compare); exclusive {
+			return sqlLock
+		}
+		return sqlShare
+	}
+	for len(keys) > 0 {
+		from, sql := len(keys)-1, statementFor(keys[len(keys)-1])
+		for from > 0 && statementFor(keys[from-1]) == sql {
+			from--
+		}
+		each(batch, func(key []byte, version int64) { g.versions[string(key)] = version }, sql, keys[from:])
+		keys = keys[:from]
+	}
+}
+
 // admit adds a member's writes, unless it has lost.
 func (g *groupCommit) admit(p *proposal) (storage.Stamps, error) {
 	changed := func(key string) bool { return g.versions[key] != 0 && g.versions[key] != p.base.versions[key] }
+	claimed := func(key string) bool { return g.claims[key] != 0 && g.claims[key] < p.changes.Since.UnixMicro() }
 	switch {
+	case slices.ContainsFunc(p.changes.Written(), claimed):
+		p.gaveWay = true
+		return nil, storage.ErrConflict
 	case p.base.taken.IsZero(): // it has read nothing
 	case time.Since(p.base.taken) > versionLife/2:
 		return nil, errTooOld

@@ -2,6 +2,9 @@ package pgstore
 
 import (
 	"context"
+	"errors"
+	"slices"
+	"time"
 
 	"github.com/sprocketdb/sprocket/storage"
 	"github.com/sprocketdb/sprocket/storage/internal/optimistic"
@@ -21,8 +24,9 @@ type proposal struct {
 	changes *optimistic.Changes
 	turn    chan []*proposal // the group that it is to lead, or nil once another has committed it
 
-	stamps storage.Stamps
-	err    error
+	stamps  storage.Stamps
+	err     error
+	gaveWay bool
 }
 
 // Commit does not heed ctx once it has begun, since breaking off would leave the outcome unknown.
@@ -37,19 +41,22 @@ func (b *backend) Commit(ctx context.Context, base optimistic.Snapshot, changes 
 	case len(counters) == 0 || len(changes.Dropped()) > 0 || changes.Size() > maxMemberSize:
 		b.commit([]*proposal{p})
 	default:
-		b.commitIn(counters[0], p)
+		b.commitIn(ctx, counters[0], p)
+	}
+	if p.gaveWay {
+		pause(ctx, givingWay)
 	}
 	return p.stamps, 0, p.err
 }
 
-func (b *backend) commitIn(lane string, p *proposal) {
+func (b *backend) commitIn(ctx context.Context, lane string, p *proposal) {
 	group := []*proposal{p}
 	if !b.enter(lane, nil) {
 		if p.err = p.base.Rest(p.changes); p.err != nil { // nobody waits while holding a connection
 			return
 		}
 		if !b.enter(lane, p) {
-			if group = <-p.turn; group == nil {
+			if group = b.await(ctx, lane, p); group == nil {
 				return
 			}
 		}
@@ -61,6 +68,31 @@ func (b *backend) commitIn(lane string, p *proposal) {
 		}
 	}()
 	b.commit(group)
+}
+
+// await returns the group that a waiter is to lead, or nil once it has its outcome. It can give up only while it is still in the queue.
+func (b *backend) await(ctx context.Context, lane string, p *proposal) []*proposal {
+	timer := time.NewTimer(tripTimeout)
+	defer timer.Stop()
+	select {
+	case group := <-p.turn:
+		return group
+	case <-ctx.Done():
+	case <-timer.C:
+	}
+	b.mu.Lock()
+	at := slices.Index(b.lanes[lane], p)
+	if at >= 0 {
+		b.lanes[lane] = slices.Delete(b.lanes[lane], at, at+1)
+	}
+	b.mu.Unlock()
+	if at < 0 {
+		return <-p.turn
+	}
+	if p.err = ctx.Err(); p.err == nil {
+		p.err = b.unavailable(errors.New("an earlier commit is taking too long"))
+	}
+	return nil
 }
 
 // enter takes a lane if it is free. Otherwise waiter, unless it is nil, joins the queue.

@@ -13,6 +13,7 @@ import (
 const (
 	leaseLife    = 5 * time.Second
 	renewalPause = time.Second
+	stallPause   = 2 * time.Second
 )
 
 // The holder of the lease deletes the versions that no snapshot can need any more.
@@ -32,9 +33,7 @@ func (b *backend) Lead(ctx context.Context, fn func(context.Context) error) erro
 	defer func() {
 		lose()
 		helpers.Wait()
-		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
-		defer cancel()
-		_ = b.once(last, nil, sqlResign, holder) // otherwise it runs out
+		b.tidy(ctx, sqlResign, holder)
 	}()
 	helpers.Go(func() {
 		for pause(held, renewalPause) && b.renew(held, holder) == nil {
@@ -45,6 +44,11 @@ func (b *backend) Lead(ctx context.Context, fn func(context.Context) error) erro
 	helpers.Go(func() {
 		for b.forget(held); pause(held, forgetPause); {
 			b.forget(held)
+		}
+	})
+	helpers.Go(func() {
+		for pause(held, stallPause) {
+			_ = b.once(held, nil, sqlEndStalled) // the next look may succeed
 		}
 	})
 	return fn(held)
@@ -62,6 +66,7 @@ func (b *backend) renew(ctx context.Context, holder string) error {
 
 // forget leaves a failure to the next time.
 func (b *backend) forget(ctx context.Context) {
+	_ = b.once(ctx, nil, sqlForgetClaims)
 	for count := int64(forgetBatch); count == forgetBatch; {
 		if b.once(ctx, &count, sqlForget, versionLife, forgetBatch) != nil {
 			return

@@ -103,6 +103,13 @@ func (b *backend) once(ctx context.Context, changed *int64, sql string, args ...
 	}))
 }
 
+// tidy deletes something that would otherwise run out, even if ctx has ended.
+func (b *backend) tidy(ctx context.Context, sql string, args ...any) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
+	defer cancel()
+	_ = b.once(ctx, nil, sql, args...)
+}
+
 // each adds a query of keys and one more column, whose rows go to fn.
 func each[T any](batch *pgx.Batch, fn func(key []byte, content T), sql string, args ...any) {
 	batch.Queue(sql, args...).Query(func(rows pgx.Rows) error {

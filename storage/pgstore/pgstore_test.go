@@ -159,6 +159,51 @@ func TestWritersThatWaitHoldNoConnection(t *testing.T) {
 	}))
 }
 
+func TestASlowTransactionGetsPastQuickOnesElsewhere(t *testing.T) {
+	t.Parallel()
+	url := pgtest.ForTest(t).NewStore()
+	here, elsewhere := open(t, url), open(t, url)
+	var done atomic.Bool
+	var quick sync.WaitGroup
+	for range 2 {
+		quick.Go(func() {
+			for runs := 0; !done.Load(); {
+				if err := add(t.Context(), elsewhere, "quick", &runs); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	_, err := here.Update(t.Context(), func(tx storage.Txn) error {
+		_, err := tx.Get([]byte("a"))
+		time.Sleep(100 * time.Millisecond)
+		tx.Put([]byte("a"), nil, 0)
+		return err
+	})
+	done.Store(true)
+	quick.Wait()
+	must(t, err)
+}
+
+func TestAProgramThatStallsInACommitLosesItsLocks(t *testing.T) {
+	t.Parallel()
+	cluster := pgtest.ForTest(t)
+	proxy := cluster.Proxy(t)
+	stalling, other, runs := open(t, proxy.URL), open(t, proxy.Direct), 0
+	stalled := make(chan error, 1)
+	proxy.StallAt.Store([]byte("halfway"))
+	go func() { stalled <- add(context.Background(), stalling, "halfway", new(int)) }()
+	for waiting := ""; waiting != "1"; {
+		var err error
+		waiting, err = cluster.SQL(`SELECT count(*) FROM pg_stat_activity WHERE application_name LIKE 'sprocket commit%' AND wait_event = 'ClientRead'`)
+		must(t, err)
+	}
+	must(t, other.Lead(t.Context(), func(ctx context.Context) error { return add(ctx, other, "through", &runs) }))
+	if err := <-stalled; err == nil {
+		t.Error("the stalled commit succeeded")
+	}
+}
+
 func TestALostAnswerIsUnknownAndNeverRunTwice(t *testing.T) {
 	t.Parallel()
 	proxy := pgtest.ForTest(t).Proxy(t)

@@ -16,6 +16,7 @@ import (
 var tables = []string{
 	`CREATE TABLE IF NOT EXISTS %[1]s.keys (key bytea, value bytea NOT NULL, PRIMARY KEY (key%[2]s))`,
 	`CREATE TABLE IF NOT EXISTS %[1]s.versions (key bytea, version bigint NOT NULL, written timestamptz NOT NULL, PRIMARY KEY (key%[2]s))`,
+	`CREATE TABLE IF NOT EXISTS %[1]s.claims (key bytea, since bigint NOT NULL, expires timestamptz NOT NULL, PRIMARY KEY (key%[2]s))`,
 	`CREATE TABLE IF NOT EXISTS %[1]s.lease (name text, holder text NOT NULL, expires timestamptz NOT NULL, PRIMARY KEY (name%[2]s))`,
 }
 
@@ -48,14 +49,25 @@ var (
 		{true, false}: statement(fmt.Sprintf(pageFormat, "value", "DESC")), {true, true}: statement(fmt.Sprintf(pageFormat, "''::bytea", "DESC")),
 	}
 
-	// sqlBoundIdle frees the locks of a server that stalls in the middle of a commit.
-	sqlBoundIdle = statement(`SELECT set_config('idle_in_transaction_session_timeout', $1, true)`)
-	sqlAddLocks  = statement(`INSERT INTO versions SELECT key, 0, now() FROM unnest($1::bytea[]) AS wanted (key) ON CONFLICT DO NOTHING`)
-	sqlLock      = statement(`SELECT key, version FROM versions WHERE key = ANY($1) ORDER BY key FOR UPDATE`)
-	sqlStamp     = statement(`UPDATE versions SET version = $2, written = now() WHERE key = ANY($1)`)
-	sqlDrop      = statement(`DELETE FROM keys WHERE key >= $1 AND key < $2`)
-	sqlDelete    = statement(`DELETE FROM keys WHERE key = ANY($1)`)
-	sqlPut       = statement(`INSERT INTO keys SELECT * FROM unnest($1::bytea[], $2::bytea[]) ON CONFLICT (key) DO UPDATE SET value = excluded.value`)
+	// A server that stalls in a commit must lose its locks. The database sees to that between two round
+	// trips. Within one it does not, so the holder of the lease looks for such sessions, by their name.
+	sqlBoundIdle  = statement(`SELECT set_config('idle_in_transaction_session_timeout', $1, true), set_config('application_name', 'sprocket commit ' || $1, true)`)
+	sqlEndStalled = statement(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = current_user AND datname = current_database()
+		AND wait_event = 'ClientRead' AND query_start < now() - substring(application_name FROM '^sprocket commit ([0-9]{1,9})$')::int * interval '1 ms'`)
+
+	sqlAddLocks = statement(`INSERT INTO versions SELECT key, 0, now() FROM unnest($1::bytea[]) AS wanted (key) ON CONFLICT DO NOTHING`)
+	sqlLock     = statement(`SELECT key, version FROM versions WHERE key = ANY($1) ORDER BY key DESC FOR UPDATE`)
+	sqlShare    = statement(`SELECT key, version FROM versions WHERE key = ANY($1) ORDER BY key DESC FOR SHARE`)
+	sqlStamp    = statement(`UPDATE versions SET version = $2, written = now() WHERE key = ANY($1)`)
+	sqlDrop     = statement(`DELETE FROM keys WHERE key >= $1 AND key < $2`)
+	sqlDelete   = statement(`DELETE FROM keys WHERE key = ANY($1)`)
+	sqlPut      = statement(`INSERT INTO keys SELECT * FROM unnest($1::bytea[], $2::bytea[]) ON CONFLICT (key) DO UPDATE SET value = excluded.value`)
+
+	sqlClaim = statement(`INSERT INTO claims SELECT key, $2, now() + $3::interval FROM unnest($1::bytea[]) AS wanted (key) ON CONFLICT (key)
+		DO UPDATE SET since = excluded.since, expires = excluded.expires WHERE claims.since >= excluded.since OR claims.expires < now()`)
+	sqlClaims       = statement(`SELECT key, since FROM claims WHERE key = ANY($1) AND expires > now()`)
+	sqlUnclaim      = statement(`DELETE FROM claims WHERE key = ANY($1) AND since = $2`)
+	sqlForgetClaims = statement(`DELETE FROM claims WHERE expires < now()`)
 
 	sqlLease = statement(`INSERT INTO lease VALUES ('background', $1, now() + $2::interval) ON CONFLICT (name)
 		DO UPDATE SET holder = excluded.holder, expires = excluded.expires WHERE lease.holder = excluded.holder OR lease.expires < now()`)

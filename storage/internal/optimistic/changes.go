@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
+	"time"
 
 	"github.com/google/btree"
 
@@ -30,6 +31,9 @@ type draw struct {
 
 // Changes is all that a transaction wants to commit.
 type Changes struct {
+	// Since is when its first attempt began.
+	Since time.Time
+
 	entries  *btree.BTreeG[entry] // nil while empty
 	written  []string             // conflict keys, perhaps with repeats
 	checked  []string

@@ -3,6 +3,7 @@ package optimistic
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -63,6 +64,9 @@ func (s *Store) NextNumber(ctx context.Context, name string) (uint64, error) {
 			tx.changes.put(entry{key: key, value: countValue(b.last)})
 			return err
 		})
+		if errors.Is(err, storage.ErrCommitUnknown) { // at worst a block is wasted, and the caller has committed nothing
+			return 0, storage.ErrUnavailable
+		}
 		if err != nil {
 			return 0, err
 		}

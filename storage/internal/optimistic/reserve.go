@@ -69,6 +69,7 @@ type holder struct {
 	table    *reservations
 	deadline time.Time
 	keys     []string // sorted
+	unclaim  func()   // ends its claim on the same keys, if it has one
 }
 
 func (h *holder) holds(key string) bool {
@@ -108,6 +109,10 @@ func (h *holder) extend(ctx context.Context, keys []string) error {
 }
 
 func (h *holder) release() {
+	if h.unclaim != nil {
+		h.unclaim()
+		h.unclaim = nil
+	}
 	if len(h.keys) == 0 {
 		return
 	}

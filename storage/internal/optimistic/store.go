@@ -20,6 +20,9 @@ import (
 // DefaultRetryFor is how long Update goes on starting attempts.
 const DefaultRetryFor = 30 * time.Second
 
+// lossesToClaim is after how many lost attempts a transaction suspects other programs, which its reservations do not reach.
+const lossesToClaim = 3
+
 // Mark is a place in a backend's order of commits.
 type Mark uint64
 
@@ -41,6 +44,10 @@ type Backend interface {
 	// Commit applies changes atomically, or returns storage.ErrConflict if one of
 	// their conflict keys was written after base, which may be nil.
 	Commit(ctx context.Context, base Snapshot, changes *Changes) (storage.Stamps, Mark, error)
+	// Claim makes other programs' younger transactions lose if they write these keys, until release
+	// or for so long. since is the claimant's Changes.Since. It only orders retries, so it may fail,
+	// and release may be nil.
+	Claim(ctx context.Context, keys []string, since time.Time, life time.Duration) (release func())
 	// AwaitDurable returns once no power cut can undo anything up to mark.
 	AwaitDurable(mark Mark) error
 	Lead(ctx context.Context, fn func(context.Context) error) error
@@ -152,13 +159,17 @@ func (s *Store) update(ctx context.Context, purpose Purpose, fn func(*txn) error
 	if err := s.enter(); err != nil {
 		return nil, err
 	}
-	held := holder{table: &s.reserved, deadline: time.Now().Add(s.retryFor)}
+	since := time.Now()
+	held := holder{table: &s.reserved, deadline: since.Add(s.retryFor)}
 	defer held.release()
-	for {
-		tx := &txn{ctx: ctx, backend: s.backend, purpose: purpose}
+	for losses := 1; ; losses++ {
+		tx := &txn{ctx: ctx, backend: s.backend, purpose: purpose, changes: Changes{Since: since}}
 		stamps, err := s.attempt(tx, &held, fn)
 		if tx.lost && time.Now().Before(held.deadline) {
 			if err = held.extend(ctx, tx.changes.Written()); err == nil {
+				if losses >= lossesToClaim {
+					held.unclaim = s.backend.Claim(ctx, held.keys, since, s.retryFor/5)
+				}
 				continue
 			}
 		}

@@ -1,0 +1,24 @@
+package pgstore
+
+import (
+	"context"
+	"time"
+)
+
+// A slow transaction would lose for ever to quick ones in other programs. So one that keeps
+// losing claims its keys, and younger ones give way to it. The oldest claim on a key counts.
+const (
+	// maxClaimed is the most keys in a claim, and in a commit that heeds claims.
+	maxClaimed = 1000
+	// givingWay is how long a transaction waits after it has met a claim.
+	givingWay = 10 * time.Millisecond
+)
+
+func (b *backend) Claim(ctx context.Context, keys []string, since time.Time, life time.Duration) (release func()) {
+	if len(keys) == 0 || len(keys) > maxClaimed {
+		return nil
+	}
+	claimed := sorted(keys)
+	_ = b.once(ctx, nil, sqlClaim, claimed, since.UnixMicro(), life) // the attempt goes ahead without
+	return func() { b.tidy(ctx, sqlUnclaim, claimed, since.UnixMicro()) }
+}
