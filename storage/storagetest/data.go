@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -206,4 +207,21 @@ func stampsFollowCommitOrder(s *subject) {
 		})
 	}
 	group.Wait()
+}
+
+func expectChangesNoAnswer(s *subject) {
+	keys, large := [][]byte{[]byte("a"), []byte("b"), []byte("c"), []byte("d"), []byte("e")}, make([]byte, 1<<20)
+	s.update(func(tx storage.Txn) {
+		for i, value := range [][]byte{[]byte("old"), {}, large, []byte("old")} {
+			tx.Put(keys[i], value, 0)
+		}
+	})
+	s.update(func(tx storage.Txn) {
+		tx.Put(keys[3], []byte("new"), 0)
+		tx.Expect(slices.Values(keys))
+		got, err := tx.GetMany(keys...)
+		if want := [][]byte{[]byte("old"), {}, large, []byte("new"), nil}; !reflect.DeepEqual(got, want) {
+			s.Errorf("got %.10q: %v", got, err)
+		}
+	})
 }

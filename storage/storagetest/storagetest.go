@@ -27,6 +27,7 @@ func Run(t *testing.T, opener Opener) {
 		{"DataSurvivesReopening", dataSurvivesReopening},
 		{"NumbersNeverRepeat", numbersNeverRepeat},
 		{"StampsFollowCommitOrder", stampsFollowCommitOrder},
+		{"ExpectChangesNoAnswer", expectChangesNoAnswer},
 		{"OneLeadsAtATime", oneLeadsAtATime},
 		{"NoDirtyRead", noDirtyRead},
 		{"NoReadSkew", noReadSkew},
