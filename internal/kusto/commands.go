@@ -118,7 +118,8 @@ func (c *command) unsupported() error {
 		return c.err
 	}
 	first, _ := syntax.Next(c.text, 0)
-	return fault.BadRequest("The command %s is not supported.", fault.Quote(c.text[first.Start:c.at]))
+	c.err = fault.BadRequest("The command %s is not supported.", fault.Quote(c.text[first.Start:c.at]))
+	return c.err
 }
 
 // runAsync runs the command at once. Only a mistake in its syntax is refused; any other failure is the operation's.
@@ -128,7 +129,7 @@ func (c *command) runAsync() (policy.Result, error) {
 	start := time.Now()
 	_, err := c.run()
 	if op.took = time.Since(start); err != nil {
-		if op.failure = err.Error(); fault.As(err) == nil || c.err != nil || strings.HasPrefix(op.failure, "The command ") {
+		if op.failure = err.Error(); fault.As(err) == nil || c.err != nil {
 			return policy.Result{}, err
 		}
 	}
