@@ -97,6 +97,20 @@ func (s *site) holds(path string, parts ...string) {
 // If this fails, a change has broken the data that people have. Mend the code, and not the sample.
 func TestFormat1StillOpens(t *testing.T) { openSample(t).holdsTheSample() }
 
+// The same goes for this file, which is a backup of that sample.
+func TestABackupOfFormat1StillRestores(t *testing.T) {
+	file, err := os.Open("testdata/format1/sample.backup")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	config := sprocket.Config{DataDir: t.TempDir()}
+	if err := sprocket.Restore(t.Context(), config, file); err != nil {
+		t.Fatal(err)
+	}
+	serveFrom(t, config).holdsTheSample()
+}
+
 func openSample(t *testing.T) *site {
 	folder := t.TempDir()
 	if err := os.CopyFS(filepath.Join(folder, "store"), os.DirFS("testdata/format1/store")); err != nil {
