@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/sprocketdb/sprocket/internal/client"
 	"github.com/sprocketdb/sprocket/internal/fault"
@@ -39,7 +40,7 @@ type command struct {
 
 // form is a kind of command that deploy can run twice. In its templates $name is the subject, and $part a part of that.
 type form struct {
-	pattern    *regexp.Regexp
+	pattern    func() *regexp.Regexp
 	stage      stage
 	name, show string
 	create     string // what a plain .create becomes
@@ -51,7 +52,9 @@ func formOf(pattern string, s stage, name, show, create string) form {
 		"NAME", `(?P<name>`+anyName+`)`, "OTHER", `(?:`+anyName+`)`, "DEFINE", `(?:create|create-or-alter|alter)`,
 		"WITH", `(?:ifnotexists\s+)?(?:with\s*\((?:"[^"]*"|'[^']*'|[^)"'])*\)\s*)?`, " ", `\s+`, "~", `\s*`,
 	).Replace(pattern)
-	return form{regexp.MustCompile(`(?i)^\.` + pattern), s, name, show, create}
+	// It is compiled at its first use, since every program that embeds Sprocket would pay for it at its start.
+	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^\.` + pattern) })
+	return form{compiled, s, name, show, create}
 }
 
 var forms = []form{
@@ -93,7 +96,7 @@ func split(db string, file command) (commands []command, err error) {
 			at = next.Start
 		}
 		at += max(strings.Index(file.text[at:], first), 0)
-		cmd := command{file: file.file, text: wrapper.ReplaceAllString(text, ""), line: 1 + strings.Count(file.text[:at], "\n")}
+		cmd := command{file: file.file, text: wrapper().ReplaceAllString(text, ""), line: 1 + strings.Count(file.text[:at], "\n")}
 		at = min(at+len(first), len(file.text))
 		if err := cmd.classify(db); err != nil {
 			problems = append(problems, cmd.failure(err))
@@ -110,26 +113,26 @@ func (c command) failure(err error) error {
 
 // classify finds the command's form, and makes it one that can be repeated. It leaves no stage if there is nothing to do.
 func (c *command) classify(db string) error {
-	named := ownDatabase.FindStringSubmatch(c.text)
+	named := ownDatabase().FindStringSubmatch(c.text)
 	switch {
 	case named != nil && plainName(named[1]) != db && named[1] != "policy":
 		return fmt.Errorf("the command is about another database than %s, in whose folder it is", fault.Quote(db))
 	case c.text == "", named != nil && plainCreate.MatchString(c.text):
 		return nil
-	case addsPolicy.MatchString(c.text):
+	case addsPolicy().MatchString(c.text):
 		return errors.New(".alter-merge would add this update policy again at each run; use .alter with the whole array")
 	}
 	for _, f := range forms {
-		match := f.pattern.FindStringSubmatch(c.text)
+		match := f.pattern().FindStringSubmatch(c.text)
 		if match == nil {
 			continue
 		}
-		name, part := match[f.pattern.SubexpIndex("name")], ""
-		if at := f.pattern.SubexpIndex("part"); at > 0 {
+		name, part := match[f.pattern().SubexpIndex("name")], ""
+		if at := f.pattern().SubexpIndex("part"); at > 0 {
 			part = match[at]
 		}
 		// D.T would reach another database, even when the command is only checked.
-		end := f.pattern.FindStringSubmatchIndex(c.text)[2*f.pattern.SubexpIndex("name")+1]
+		end := f.pattern().FindStringSubmatchIndex(c.text)[2*f.pattern().SubexpIndex("name")+1]
 		if next, _ := syntax.Next(c.text, max(end, 0)); end > 0 && next.Text == "." || f.stage == rows && strings.EqualFold(name, "table") {
 			return errors.New("name the table alone, since the folder says which database it is in")
 		}
@@ -167,7 +170,7 @@ func (c command) run(ctx context.Context, to *client.Client, db string) error {
 
 // check has the server parse the command, by sending it to a database that does not exist.
 func (c command) check(ctx context.Context, to *client.Client) error {
-	if ownDatabase.MatchString(c.text) { // it would reach the database that it names
+	if ownDatabase().MatchString(c.text) { // it would reach the database that it names
 		return nil
 	}
 	c.verb = "" // an error's column is then that of the file too
