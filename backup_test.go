@@ -102,13 +102,11 @@ func TestARestoreRefusesDamageAndData(t *testing.T) {
 			t.Errorf("got %v, want a refusal with %q", err, why)
 		}
 	}
-	const gzipStamps = 28 // up to here, some bytes say nothing about the content
 	for at := range file {
 		refused(bytes.NewReader(file[:at]), "damaged")
 		flipped := bytes.Clone(file)
-		if flipped[at] ^= 0x01; at >= gzipStamps && at%7 == 0 && at < len(file)-16 {
-			refused(bytes.NewReader(flipped), "damaged")
-		}
+		flipped[at] ^= 1 << (at % 8)
+		refused(bytes.NewReader(flipped), "damaged")
 	}
 	refused(bytes.NewReader(append(bytes.Clone(file), "more"...)), "damaged")
 	cancelled, cancel := context.WithCancel(t.Context())

@@ -14,9 +14,9 @@ import (
 	"github.com/sprocketdb/sprocket/storage"
 )
 
-// A backup is this line and a gzip stream. The stream holds the store's format version,
-// each key and its value in order, an empty key, and the SHA-256 digest of all before.
-// The version is a uvarint, and so is the length before each key and value.
+// A backup is this line, a gzip stream, and the SHA-256 digest of both. The stream holds the
+// store's format version, each key and its value in order, and an empty key. The version is a
+// uvarint, and so is the length before each key and value.
 const signature = "Sprocket backup 1\n"
 
 // maxValueSize is far above anything that Sprocket stores.
@@ -24,6 +24,9 @@ const maxValueSize = 64 << 20
 
 // ErrDamaged is the cause of every failure that is the file's fault.
 var ErrDamaged = errors.New("the backup is damaged or incomplete")
+
+// bufferSize is how much of the file is read or written at once.
+const bufferSize = 64 << 10
 
 type writer struct {
 	out    *bufio.Writer
@@ -33,14 +36,14 @@ type writer struct {
 }
 
 func newWriter(to io.Writer) (*writer, error) {
-	w := &writer{out: bufio.NewWriterSize(to, 64<<10), digest: sha256.New()}
-	w.zipped, _ = gzip.NewWriterLevel(w.out, gzip.BestSpeed) // the level is valid
-	_, _ = w.out.WriteString(signature)                      // into the buffer
+	w := &writer{out: bufio.NewWriterSize(to, bufferSize), digest: sha256.New()}
+	digested := io.MultiWriter(w.out, w.digest)
+	w.zipped, _ = gzip.NewWriterLevel(digested, gzip.BestSpeed) // the level is valid
+	_, _ = io.WriteString(digested, signature)                  // into the buffer
 	return w, w.write(binary.AppendUvarint(nil, storage.FormatVersion))
 }
 
 func (w *writer) write(data []byte) error {
-	w.digest.Write(data)
 	_, err := w.zipped.Write(data)
 	return err
 }
@@ -52,20 +55,47 @@ func (w *writer) add(key, value []byte) error {
 }
 
 func (w *writer) finish() error {
-	return errors.Join(w.write([]byte{0}), w.write(w.digest.Sum(nil)), w.zipped.Close(), w.out.Flush())
+	if err := errors.Join(w.write([]byte{0}), w.zipped.Close()); err != nil {
+		return err
+	}
+	_, _ = w.out.Write(w.digest.Sum(nil)) // Flush repeats its error
+	return w.out.Flush()
+}
+
+// sealed reads a file up to the digest at its end.
+type sealed struct {
+	in     *bufio.Reader
+	digest hash.Hash
+}
+
+func (s sealed) Read(p []byte) (int, error) {
+	ahead, err := s.in.Peek(min(len(p)+sha256.Size, bufferSize))
+	n := copy(p, ahead[:max(0, len(ahead)-sha256.Size)])
+	s.digest.Write(p[:n])
+	_, _ = s.in.Discard(n) // they are in the buffer
+	return n, err
+}
+
+// verify reads what is left, and compares the digest.
+func (s sealed) verify() error {
+	if _, err := io.Copy(io.Discard, s); err != nil {
+		return err
+	}
+	if stated, _ := s.in.Peek(sha256.Size); !bytes.Equal(stated, s.digest.Sum(nil)) {
+		return errors.New("its checksum does not match")
+	}
+	return nil
 }
 
 // reader stops at its first error.
 type reader struct {
-	in     *bufio.Reader
-	digest hash.Hash
-	err    error
+	in  *bufio.Reader
+	err error
 }
 
 func (r *reader) number() (n uint64) {
 	if r.err == nil {
 		n, r.err = binary.ReadUvarint(r.in)
-		r.digest.Write(binary.AppendUvarint(nil, n))
 	}
 	return n
 }
@@ -80,18 +110,21 @@ func (r *reader) bytes(most uint64) []byte {
 	}
 	data := make([]byte, size)
 	_, r.err = io.ReadFull(r.in, data)
-	r.digest.Write(data)
 	return data
 }
 
 // read gives each record to fn, which may keep it. Only the end shows whether they were sound.
 func read(from io.Reader, fn func(key, value []byte) error) error {
+	file := sealed{in: bufio.NewReaderSize(from, bufferSize), digest: sha256.New()}
 	first := make([]byte, len(signature))
-	if _, err := io.ReadFull(from, first); err != nil || string(first) != signature {
+	if _, err := io.ReadFull(file, first); err != nil || string(first) != signature {
 		return fmt.Errorf("%w: it does not start as a backup of this version of Sprocket does", ErrDamaged)
 	}
-	zipped, err := gzip.NewReader(from)
-	r := &reader{in: bufio.NewReaderSize(zipped, 64<<10), digest: sha256.New(), err: err}
+	zipped, err := gzip.NewReader(file)
+	r := &reader{in: bufio.NewReaderSize(zipped, bufferSize), err: err}
+	if err == nil {
+		zipped.Multistream(false)
+	}
 	if format := r.number(); r.err == nil && format > storage.FormatVersion {
 		return fmt.Errorf("%w (format %d), or is damaged", storage.ErrNewerFormat, format)
 	}
@@ -103,10 +136,10 @@ func read(from io.Reader, fn func(key, value []byte) error) error {
 		}
 	}
 	if r.err == nil {
-		var rest []byte
-		if rest, r.err = io.ReadAll(io.LimitReader(r.in, sha256.Size+1)); r.err == nil && !bytes.Equal(rest, r.digest.Sum(nil)) {
-			r.err = errors.New("its checksum does not match")
-		}
+		_, r.err = io.Copy(io.Discard, r.in) // up to gzip's own check
+	}
+	if r.err == nil {
+		r.err = file.verify()
 	}
 	if errors.Is(r.err, io.EOF) || errors.Is(r.err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("%w: it ends too early", ErrDamaged)
