@@ -137,13 +137,17 @@ func TestTheCheckFindsEveryKeyThatIsLostOrChanged(t *testing.T) {
 	s.expect(201, "POST", "/dbs/db/colls", `{"id":"u","partitionKey":{"paths":["/pk"]},"defaultTtl":1000,"uniqueKeyPolicy":{"uniqueKeys":[{"paths":["/n"]}]}}`)
 	s.expect(201, "POST", "/dbs/db/colls/u/docs", `{"id":"a","pk":"p","n":1}`)
 	s.expect(201, "POST", "/dbs/db/colls/u/docs", `{"id":"b","pk":"p","n":2,"ttl":500}`)
+	s.expect(201, "POST", "/dbs/db/colls/u/docs/a/attachments", strings.Repeat("x", 600<<10), "slug", "stored", "content-type", "text/plain")
+	s.expect(201, "POST", "/dbs/db/colls/u/docs/a/attachments", `{"id":"linked","contentType":"image/png","media":"https://example.com/1.png"}`)
 	store := inMemory(t)
 	defer store.Close()
 	config, data := sprocket.Config{Store: lent{store}}, map[string][]byte{}
 	err := sprocket.Restore(t.Context(), config, bytes.NewReader(s.expect(200, "GET", "/backup", "").Body))
 	err = errors.Join(err, store.View(t.Context(), func(r storage.Reader) error {
-		return r.Scan(storage.Prefix([]byte{2}), func(key, value []byte) (bool, error) {
-			if isCounter := len(key) == 6; !isCounter || key[5] != 'i' { // the index's size is an estimate
+		return r.Scan(storage.Range{Start: []byte{2}, End: []byte{4}}, func(key, value []byte) (bool, error) {
+			isEstimate := key[0] == 2 && string(key[5:]) == "i"         // the index's size
+			isUpkeep := key[0] == 3 && (key[1] == 'f' || key[1] == 'S') // media's fence and quota
+			if !isEstimate && !isUpkeep {
 				data[string(key)] = bytes.Clone(value)
 			}
 			return true, nil
@@ -165,7 +169,7 @@ func TestTheCheckFindsEveryKeyThatIsLostOrChanged(t *testing.T) {
 	}
 	for key, value := range data {
 		for how, damage := range map[string][2][]byte{"lost": {[]byte(key)}, "cut": {[]byte(key), value[:len(value)-1]}, "doubled": {[]byte(key + "x"), value}} {
-			if how == "doubled" && len(key) == 6 {
+			if isCounter, isRecordOfMedia := len(key) == 6, key[:2] == "\x03m"; how == "doubled" && (isCounter || isRecordOfMedia) { // nothing leads to such a key
 				continue
 			}
 			if set(string(damage[0]), damage[1]); problems(t, config) == nil {

@@ -63,8 +63,8 @@ type Findings struct {
 const maxProblems = 100
 
 // Check compares each container's documents with its indexes, unique keys, expiry lists,
-// change feed and usage, and calls report for it. It repairs nothing. Its error says that it
-// could not finish, and not that it found a problem.
+// change feed, usage, attachments and their media, and calls report for it. It repairs nothing.
+// Its error says that it could not finish, and not that it found a problem.
 func Check(ctx context.Context, config Config, report func(Findings)) (err error) {
 	if config, err = config.complete(); err != nil {
 		return err

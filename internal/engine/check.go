@@ -61,6 +61,9 @@ func (c *Collection) Check(report func(problem string)) (documents int64, err er
 			report(fmt.Sprintf("%d entries of %s belong to no document", strays, list.name))
 		}
 	}
+	if err := c.checkAttachments(report); err != nil {
+		return documents, err
+	}
 	counted, err := c.reader.GetMany(c.key(tagCount, 0), c.key(tagBytes, 0))
 	if err == nil && (storage.Count(counted[0]) != documents || storage.Count(counted[1]) != size) {
 		report(fmt.Sprintf("its usage says %d documents of %d bytes, and it has %d of %d", storage.Count(counted[0]), storage.Count(counted[1]), documents, size))

@@ -67,16 +67,22 @@ func Find(r storage.Reader, id rid.ID) (*Record, error) {
 	if stored == nil {
 		return nil, err
 	}
-	record := &Record{ID: id, Blob: Blob{Number: binary.BigEndian.Uint64(stored), Size: storage.Count(stored[8:16])}}
-	contentType, users, _ := bytes.Cut(stored[16:], []byte{0})
+	return decodeRecord(id, stored), nil
+}
+
+// A record is stored as blob (8), size (8), content type, a zero byte, and the users.
+const recordHeadSize = 16
+
+func decodeRecord(id rid.ID, stored []byte) *Record {
+	record := &Record{ID: id, Blob: Blob{Number: binary.BigEndian.Uint64(stored), Size: storage.Count(stored[8:recordHeadSize])}}
+	contentType, users, _ := bytes.Cut(stored[recordHeadSize:], []byte{0})
 	record.ContentType = string(contentType)
 	for user := range slices.Chunk(users, rid.AttachmentSize) {
 		record.Users = append(record.Users, rid.ID(user))
 	}
-	return record, nil
+	return record
 }
 
-// A record is stored as blob (8), size (8), content type, a zero byte, and the users.
 func (m *Record) save(tx storage.Txn) {
 	stored := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, m.Number), uint64(m.Size))
 	stored = append(append(stored, m.ContentType...), 0)
