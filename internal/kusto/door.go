@@ -137,14 +137,7 @@ func (r *request) segment(name string) string {
 }
 
 func parseObject(what string, text []byte) (value.Value, error) {
-	object, err := value.Parse(text)
-	if err != nil {
-		return object, fault.BadRequest("The %s is not valid JSON: %v.", what, err)
-	}
-	if object.Kind() != value.Object {
-		return object, fault.BadRequest("The %s must be a JSON object.", what)
-	}
-	return object, nil
+	return policy.ParseJSON(what, text, value.Object)
 }
 
 // member finds a property whatever its case.

@@ -60,7 +60,7 @@ type Retry struct {
 }
 
 func parseRetry(text []byte) (Retry, error) {
-	object, err := parseJSON("retry policy", text, value.Object)
+	object, err := ParseJSON("retry policy", text, value.Object)
 	given := PropertiesOf(object)
 	period, badPeriod := given.timespan("DataImporterMaximumRetryPeriod", "2.00:00:00")
 	backoff, badBackoff := given.timespan("InitialBackoff", "00:02:00")

@@ -23,7 +23,7 @@ const defaultPeriod = "36500.00:00:00"
 
 // ParseRetention reads a retention policy.
 func ParseRetention(text []byte) (Properties, error) {
-	object, err := parseJSON("retention policy", text, value.Object)
+	object, err := ParseJSON("retention policy", text, value.Object)
 	return PropertiesOf(object), err
 }
 

@@ -18,7 +18,7 @@ const MaxPolicies = 100
 
 // ParseUpdate reads an array of update policies.
 func ParseUpdate(text []byte) (policies []catalog.UpdatePolicy, err error) {
-	list, err := parseJSON("update policy", text, value.Array)
+	list, err := ParseJSON("update policy", text, value.Array)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,8 @@ func ParseUpdate(text []byte) (policies []catalog.UpdatePolicy, err error) {
 	return policies, nil
 }
 
-func parseJSON(what string, text []byte, kind value.Kind) (value.Value, error) {
+// ParseJSON reads JSON that must be of one kind. what names it in an error.
+func ParseJSON(what string, text []byte, kind value.Kind) (value.Value, error) {
 	v, err := value.Parse(text)
 	if err != nil {
 		return v, fault.BadRequest("The %s is not valid JSON: %v.", what, err)
