@@ -10,6 +10,7 @@ import (
 
 	"github.com/sprocketdb/sprocket"
 	"github.com/sprocketdb/sprocket/internal/client"
+	"github.com/sprocketdb/sprocket/internal/shell"
 )
 
 // connection holds the flags of a command that talks to a server.
@@ -26,7 +27,7 @@ func connect(cmd *cobra.Command, run func(c *client.Client, args []string) error
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		opened, err := c.open()
 		if err != nil {
-			return usageError{err}
+			return shell.Misuse(err)
 		}
 		defer opened.Close()
 		return run(opened, args)
@@ -56,7 +57,7 @@ func connectTo(cmd *cobra.Command, run func(c *client.Client, container client.C
 	c := connect(cmd, func(c *client.Client, args []string) error {
 		container, err := client.ParseContainer(args[0])
 		if err != nil {
-			return usageError{err}
+			return shell.Misuse(err)
 		}
 		return run(c, container, args[1:])
 	})

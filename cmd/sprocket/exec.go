@@ -29,7 +29,7 @@ func execCommand() *cobra.Command {
 	connectTo(cmd, func(c *client.Client, container client.Container, args []string) error {
 		for _, arg := range args { // after --, a --dry-run would be passed to a procedure that commits
 			if name, _, _ := strings.Cut(arg, "="); strings.HasPrefix(name, "--") && cmd.Flags().Lookup(name[2:]) != nil {
-				return usageError{fmt.Errorf("%s must come before --", name)}
+				return shell.Misuse(fmt.Errorf("%s must come before --", name))
 			}
 		}
 		call.Container, call.Procedure, call.Arguments, call.PartitionKey = container, args[0], args[1:], *key

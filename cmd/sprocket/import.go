@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sprocketdb/sprocket/internal/client"
+	"github.com/sprocketdb/sprocket/internal/shell"
 	"github.com/sprocketdb/sprocket/internal/transfer"
 )
 
@@ -41,7 +42,7 @@ becomes numbers or booleans only if all its values print back as the same text, 
 	}
 	connectTo(cmd, func(c *client.Client, container client.Container, args []string) (err error) {
 		if err := im.Check(); err != nil {
-			return usageError{err}
+			return shell.Misuse(err)
 		}
 		input := os.Stdin
 		if args[0] != "-" {

@@ -33,9 +33,6 @@ const (
 	clientGroup = "client"
 )
 
-// usageError is a mistake in the command line.
-type usageError struct{ error }
-
 // errReported is a failure that the command has already described.
 var errReported = errors.New("failed")
 
@@ -63,11 +60,10 @@ func main() {
 		execCommand(), queryCommand(), kqlCommand(), deployCommand(), importCommand(), exportCommand(), backupCommand(), clockCommand())
 	refuseUnknownTopics(root)
 	cmd, err := root.ExecuteContextC(ctx)
-	_, misused := errors.AsType[usageError](err)
 	_, mistaken := errors.AsType[shell.Mistake](err)
 	switch {
 	case err == nil:
-	case misused || mistaken || !started:
+	case mistaken || !started:
 		fmt.Fprintf(os.Stderr, "sprocket: %s (see '%s --help')\n", worded(err), cmd.CommandPath())
 		os.Exit(exitUsage)
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
@@ -94,7 +90,7 @@ func refuseUnknownTopics(root *cobra.Command) {
 			}
 		case "completion":
 			cmd.RunE = func(*cobra.Command, []string) error {
-				return usageError{errors.New("name a shell: bash, zsh, fish or powershell")}
+				return shell.Misuse(errors.New("name a shell: bash, zsh, fish or powershell"))
 			}
 		}
 	}

@@ -43,7 +43,7 @@ func (a *asking) answer(text string, run func(shell.Query) error) error {
 	case "table":
 		width = cmp.Or(width, usualWidth)
 	default:
-		return usageError{errors.New("--output must be table or json")}
+		return shell.Misuse(errors.New("--output must be table or json"))
 	}
 	if text == "-" {
 		var err error
@@ -79,7 +79,7 @@ func queryCommand() *cobra.Command {
 	connectTo(cmd, func(c *client.Client, container client.Container, args []string) error {
 		for _, parameter := range parameters {
 			if !strings.Contains(parameter, "=") {
-				return usageError{errors.New("--param takes name=value")}
+				return shell.Misuse(errors.New("--param takes name=value"))
 			}
 		}
 		return a.answer(args[0], func(q shell.Query) error { return q.SQL(cmd.Context(), c, container, *key, parameters) })

@@ -14,6 +14,7 @@ import (
 	"github.com/sprocketdb/sprocket"
 	"github.com/sprocketdb/sprocket/internal/console"
 	"github.com/sprocketdb/sprocket/internal/demo"
+	"github.com/sprocketdb/sprocket/internal/shell"
 )
 
 // drainMargin is added to the time that a write's two triggers may need.
@@ -33,13 +34,13 @@ func serveCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if config.InMemory = config.InMemory || withDemo; config.InMemory && cmd.Flags().Changed("data") {
-				return usageError{errors.New("--data cannot go with --in-memory or --demo, which store nothing")}
+				return shell.Misuse(errors.New("--data cannot go with --in-memory or --demo, which store nothing"))
 			}
 			if cmd.Flags().Changed("key") && config.Key == "" {
-				return usageError{errors.New("--key is empty; leave it out to use the emulator's key")}
+				return shell.Misuse(errors.New("--key is empty; leave it out to use the emulator's key"))
 			}
 			if err := refuseZero(cmd.Flags()); err != nil {
-				return usageError{err}
+				return shell.Misuse(err)
 			}
 			switch logFormat {
 			case "text":
@@ -47,7 +48,7 @@ func serveCommand() *cobra.Command {
 			case "json":
 				config.Logger = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
 			default:
-				return usageError{errors.New("--log-format must be text or json")}
+				return shell.Misuse(errors.New("--log-format must be text or json"))
 			}
 			if config.StoreURL != "" && cmd.Flags().Changed("data") {
 				config.Logger.Warn("--data is not used, since --store holds the data")

@@ -17,6 +17,7 @@ import (
 	"github.com/sprocketdb/sprocket/internal/backup"
 	"github.com/sprocketdb/sprocket/internal/client"
 	"github.com/sprocketdb/sprocket/internal/display"
+	"github.com/sprocketdb/sprocket/internal/shell"
 	"github.com/sprocketdb/sprocket/internal/value"
 )
 
@@ -31,7 +32,7 @@ func backupCommand() *cobra.Command {
 	}
 	connect(cmd, func(c *client.Client, args []string) error {
 		if info, err := os.Stat(args[0]); args[0] == "-" || err == nil && !info.Mode().IsRegular() {
-			return usageError{fmt.Errorf("a backup goes into a file, which %s is not", args[0])}
+			return shell.Misuse(fmt.Errorf("a backup goes into a file, which %s is not", args[0]))
 		}
 		return c.Download(cmd.Context(), "/backup", func(from io.Reader) error {
 			size, err := backup.Save(cmd.Context(), from, args[0])
@@ -77,7 +78,8 @@ func checkCommand() *cobra.Command {
 		Use:     "check",
 		GroupID: serverGroup,
 		Short:   "Verify documents against their indexes and the change feed",
-		Long: "Compare every document with the indexes, unique keys, expiry lists, change feed and usage of its container.\n" +
+		Long: "Compare every document with the indexes, unique keys, expiry lists, change feed and usage of its container,\n" +
+			"and every attachment with its document and its media.\n" +
 			"A folder's server must be stopped first; a --store may be in use. It repairs nothing, and exits with 1 if it finds a problem.",
 		Example: "  sprocket check --data ./sprocket-data",
 		Args:    cobra.NoArgs,
@@ -115,9 +117,9 @@ func placeFlags(cmd *cobra.Command, config *sprocket.Config) {
 		given, serving := cmd.Flags().Changed, cmd.Name() == "serve"
 		switch {
 		case given("store") && config.StoreURL == "":
-			return usageError{errors.New("--store is empty; leave it out to use a data folder")}
+			return shell.Misuse(errors.New("--store is empty; leave it out to use a data folder"))
 		case given("store") && given("data") && !serving:
-			return usageError{errors.New("--data cannot go with --store")}
+			return shell.Misuse(errors.New("--data cannot go with --store"))
 		case !given("store") && (given("data") && !serving || given("in-memory") || given("demo")):
 			config.StoreURL = "" // a flag wins over a variable, but no server leaves a shared store for a folder
 		}

@@ -12,7 +12,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/sprocketdb/sprocket/internal/catalog"
 	"github.com/sprocketdb/sprocket/internal/client"
@@ -236,17 +235,8 @@ func readText(file string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, err := formats.OpenText(bytes.NewReader(content), nil)
-	if err == nil {
-		content, err = readAll(text)
-	}
-	if err == nil && !utf8.Valid(content) {
-		err = errors.New("the text is not valid UTF-8; save the file as UTF-8")
-	}
-	if err != nil {
-		return "", err
-	}
-	return strings.ReplaceAll(string(content), "\r\n", "\n"), nil
+	text, err := formats.ReadText(bytes.NewReader(content), maxFileSize)
+	return strings.ReplaceAll(text, "\r\n", "\n"), err
 }
 
 func readJSON(file string) (value.Value, error) {

@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"strings"
+	"unicode/utf8"
 )
 
 // Text reads a file of any length by lines, fields or bytes, however it was saved.
@@ -99,4 +101,22 @@ func (t Text) recover(err error) error {
 	t.in.long = t.in.long[:0]
 	_, cause, _ := strings.Cut(err.Error(), ": ") // as Code.at wrote it
 	return BadRecord(strings.TrimSuffix(cause, "."))
+}
+
+// ReadText reads a whole text as OpenText does, and insists that it is then UTF-8.
+func ReadText(r io.Reader, maxSize int) (string, error) {
+	text, err := OpenText(r, nil)
+	if err != nil {
+		return "", err
+	}
+	content, err := io.ReadAll(io.LimitReader(text, int64(maxSize)+1))
+	switch {
+	case err != nil:
+		return "", err
+	case len(content) > maxSize:
+		return "", fmt.Errorf("the text is larger than the limit of %d MiB", maxSize>>20)
+	case !utf8.Valid(content):
+		return "", errors.New("the text is not valid UTF-8; save it as UTF-8")
+	}
+	return string(content), nil
 }

@@ -2,39 +2,27 @@
 package shell
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/sprocketdb/sprocket/internal/client"
 	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/formats"
 	"github.com/sprocketdb/sprocket/internal/value"
 )
 
 // Mistake is one in the command line.
 type Mistake struct{ error }
 
+// Misuse marks an error as a Mistake.
+func Misuse(err error) error { return Mistake{err} }
+
 // maxTextSize is the largest body that the server takes.
 const maxTextSize = 64 << 20
 
-// ReadText reads UTF-8, or UTF-16 with a byte order mark.
-func ReadText(from io.Reader) (string, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxTextSize+1))
-	switch {
-	case err != nil:
-		return "", err
-	case len(text) > maxTextSize:
-		return "", fmt.Errorf("it is larger than the limit of %d bytes", maxTextSize)
-	case !utf8.Valid(text):
-		return "", errors.New("it is neither UTF-8 nor UTF-16")
-	}
-	return string(text), nil
-}
+// ReadText reads a script or a query, however it was saved.
+func ReadText(from io.Reader) (string, error) { return formats.ReadText(from, maxTextSize) }
 
 // literal reads a value from a command line: JSON, or else a string. What starts like
 // JSON and is none has most likely lost its quotes to the shell.
