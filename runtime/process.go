@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	goruntime "runtime"
 	"strconv"
 	"sync"
 	"time"
@@ -37,7 +38,7 @@ func executable() (string, error) {
 	const self = "/proc/self/exe"
 	path, err := os.Executable()
 	running, selfErr := os.Stat(self)
-	if selfErr != nil {
+	if goruntime.GOOS != "linux" || selfErr != nil {
 		return path, err
 	}
 	if named, err := os.Stat(path); err == nil && os.SameFile(named, running) {
