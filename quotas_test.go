@@ -126,6 +126,12 @@ func TestRunawaysLeaveWorkersToOthersAndEndWithTheirClient(t *testing.T) {
 func TestWaitingTooLongForAWorkerGives429(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, sprocket.Config{ScriptTimeout: 500 * time.Millisecond, ScriptWorkers: 1})
+	// Registering needs the only worker too, and would wait no longer for it to start.
+	for deadline := time.Now().Add(time.Minute); s.metric("workers_idle") == 0; time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the worker never started")
+		}
+	}
 	spin := s.register("sprocs", "spin", "function () { for (;;); }")
 	waits := make([]string, 8)
 	together(len(waits), func(n int) {
