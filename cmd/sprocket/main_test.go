@@ -158,7 +158,11 @@ func TestASignalLetsARunningScriptFinish(t *testing.T) {
 	t.Parallel()
 	p := start(t, []string{"SPROCKET_IN_MEMORY=true", "SPROCKET_SCRIPT_TIMEOUT=1m"})
 	p.install()
-	status, _, _ := p.spin("a", 6000)
+	status := make(chan int, 1)
+	go func() { status <- p.post(procedures+"/work", `["a",6000]`).Status }()
+	eventually(t, "the script runs", func() bool {
+		return strings.Contains(p.ask("GET", "/metrics", nil), "\nsprocket_script_runs_total 1\n")
+	})
 	_ = p.cmd.Process.Signal(syscall.SIGTERM)
 	if got, err := <-status, p.cmd.Wait(); got != 200 || err != nil {
 		t.Errorf("the call got %d, and the program ended with %v", got, err)
