@@ -23,12 +23,12 @@ func (s *site) address() string {
 	return address
 }
 
-// begin sends the head of a signed request that announces a body.
-func (s *site) begin(conn net.Conn, method, path string, size int) net.Conn {
+// begin sends the head of a signed request that announces a body. more holds further lines of it.
+func (s *site) begin(conn net.Conn, method, path string, size int, more ...string) net.Conn {
 	s.Cleanup(func() { _ = conn.Close() })
 	signed := s.signedBy(s.server.Key(), method, path)
-	if _, err := fmt.Fprintf(conn, "%s %s HTTP/1.1\r\nHost: localhost\r\n%s: %s\r\n%s: %s\r\nContent-Length: %d\r\n\r\n",
-		method, path, signed[0], signed[1], signed[2], signed[3], size); err != nil {
+	if _, err := fmt.Fprintf(conn, "%s %s HTTP/1.1\r\nHost: localhost\r\n%s: %s\r\n%s: %s\r\nContent-Length: %d\r\n%s\r\n",
+		method, path, signed[0], signed[1], signed[2], signed[3], size, strings.Join(more, "")); err != nil {
 		s.Fatal(err)
 	}
 	return conn
@@ -99,16 +99,15 @@ func TestSlowClientsAreDropped(t *testing.T) {
 func TestOverloadGets429AndLongHeaders413(t *testing.T) {
 	s := newSite(t, sprocket.Config{MaxRequests: 1})
 	s.expect(413, "GET", "/dbs", "", "x-long", strings.Repeat("x", 70<<10))
-	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); {
-		body := fmt.Sprintf(`{"id":"late %d"}`, time.Now().UnixNano())
-		waiting := s.begin(s.dial(), "POST", "/dbs", len(body))
-		time.Sleep(20 * time.Millisecond)
-		reply := s.send("GET", "/dbs", "")
-		s.expect(200, "GET", "/readyz", "")
-		if _, err := io.WriteString(waiting, body); err == nil && reply.Status == 429 && reply.Header.Get("x-ms-retry-after-ms") != "" {
-			s.hears(waiting, 201, "late")
-			return
-		}
+	const body = `{"id":"late"}`
+	waiting := s.begin(s.dial(), "POST", "/dbs", len(body), "Expect: 100-continue\r\n")
+	s.hears(waiting, 100, "") // the server asks for the body only once the request has its place
+	if s.expect(429, "GET", "/dbs", "").Header.Get("x-ms-retry-after-ms") == "" {
+		t.Error("the request was not told when to retry")
 	}
-	t.Error("no request was told to retry later")
+	s.expect(200, "GET", "/readyz", "")
+	if _, err := io.WriteString(waiting, body); err != nil {
+		t.Fatal(err)
+	}
+	s.hears(waiting, 201, "late")
 }
