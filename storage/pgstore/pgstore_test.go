@@ -251,6 +251,16 @@ func TestALeaseThatIsTakenAwayEndsItsWorkAndOldVersionsGo(t *testing.T) {
 	_, err := cluster.SQL(`UPDATE store1.versions SET written = now() - interval '3 hours' WHERE key <> 'a'`)
 	must(t, err)
 	must(t, store.Lead(t.Context(), func(held context.Context) error {
+		// Only the holder deletes old versions, so it keeps the lease until it has.
+		for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+			left, err := cluster.SQL(`SELECT encode(key, 'escape') FROM store1.versions`)
+			if left == "a" {
+				break
+			}
+			if err != nil || time.Now().After(deadline) {
+				t.Fatalf("the versions left are %q: %v", left, err)
+			}
+		}
 		_, err := cluster.SQL(`UPDATE store1.lease SET holder = 'another', expires = now() + interval '1 hour'`)
 		select {
 		case <-held.Done():
@@ -259,9 +269,6 @@ func TestALeaseThatIsTakenAwayEndsItsWorkAndOldVersionsGo(t *testing.T) {
 		}
 		return err
 	}))
-	if left, err := cluster.SQL(`SELECT encode(key, 'escape') FROM store1.versions`); left != "a" {
-		t.Errorf("the versions left are %q: %v", left, err)
-	}
 	if err := store.Lead(t.Context(), func(context.Context) error { return nil }); !errors.Is(err, storage.ErrLocked) {
 		t.Errorf("another's lease gave %v", err)
 	}
