@@ -2,7 +2,6 @@
 package pgtest
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -28,6 +27,7 @@ type Cluster struct {
 	Addr             string
 	programs, folder string
 	schemas          atomic.Int64
+	reservation      []net.Conn
 }
 
 // New makes a cluster and starts it.
@@ -39,13 +39,12 @@ func New() (_ *Cluster, err error) {
 	if len(found) == 0 {
 		return nil, ErrMissing
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
-	}
-	c := &Cluster{Addr: free.Addr().String(), programs: filepath.Dir(found[len(found)-1])}
+	c := &Cluster{programs: filepath.Dir(found[len(found)-1])}
 	if c.folder, err = os.MkdirTemp("", "sprocket-postgres"); os.Geteuid() == 0 && err == nil {
 		err = os.Chown(c.folder, nobody, nobody)
+	}
+	if err == nil {
+		err = c.reservePort()
 	}
 	if err == nil {
 		err = os.WriteFile(filepath.Join(c.folder, "password"), []byte(Password), 0o644)
@@ -53,7 +52,7 @@ func New() (_ *Cluster, err error) {
 	if err == nil {
 		_, err = c.Run("", "initdb", "--username=owner", "--auth=password", "--pwfile=password", "--no-locale", "--encoding=UTF8", "--no-sync")
 	}
-	if err = cmp.Or(free.Close(), err); err == nil {
+	if err == nil {
 		err = c.Start()
 	}
 	if err != nil {
@@ -61,6 +60,25 @@ func New() (_ *Cluster, err error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+// reservePort picks a free port, and keeps a connection to it open. The system then gives it to
+// nobody who asks for any port, even while the server is down, and the server can still listen on it.
+func (c *Cluster) reservePort() error {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	defer free.Close()
+	c.Addr = free.Addr().String()
+	for _, open := range []func() (net.Conn, error){func() (net.Conn, error) { return net.Dial("tcp", c.Addr) }, free.Accept} {
+		end, err := open()
+		if err != nil {
+			return err
+		}
+		c.reservation = append(c.reservation, end)
+	}
+	return nil
 }
 
 // ForTest returns a cluster that ends with the test. Without PostgreSQL the test is skipped, or under CI fails.
@@ -117,6 +135,9 @@ func (c *Cluster) Crash() error {
 func (c *Cluster) Close() {
 	_ = c.Crash() // it may not be running
 	_ = os.RemoveAll(c.folder)
+	for _, end := range c.reservation {
+		_ = end.Close()
+	}
 }
 
 // NewStore returns the URL of a store that does not exist yet.
