@@ -156,7 +156,7 @@ func TestAScriptThatIgnoresRefusalsStillCommits(t *testing.T) {
 }
 
 func TestWarningsAreLoggedOnce(t *testing.T) {
-	s := newSite(t, sprocket.Config{})
+	s := newSite(t, sprocket.Config{SlowThreshold: time.Hour}) // a slow script would add a line
 	procedure := s.register("sprocs", "s", `async function () { __.readDocuments(__.getSelfLink(), { size: 1 }); throw "lost\nline"; }`)
 	together(3, func(int) { s.expect(200, "POST", procedure, "") })
 	if log := s.log.String(); strings.Count(log, "\n") != 2 || !strings.Contains(log, "no option 'size'") || !strings.Contains(log, `lost\nline`) {
