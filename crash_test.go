@@ -76,6 +76,7 @@ func TestACrashLeavesCascadesWholeAndQueuedBatchesOnce(t *testing.T) {
 	for _, c := range crashes {
 		after := &site{T: t, config: siteOn(t, c.disk)}
 		after.config.Addr, after.config.Now = "127.0.0.1:0", s.config.Now
+		after.config.KQLTimeout = time.Hour // under the race detector, a busy machine comes close to the default
 		after.start()
 		// The queue keeps its order, so once a later batch is in, it has nothing else to deliver.
 		s.elapsed.Add(1)
