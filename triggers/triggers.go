@@ -18,46 +18,80 @@ import (
 // Names are the triggers that a request asks for. Either may be empty.
 type Names struct{ Pre, Post string }
 
+// Chosen are the triggers of one write. Either may be nil.
+type Chosen struct{ pre, post *catalog.Script }
+
+// Choose finds the named triggers, which must fit the operation.
+func (n Names) Choose(container *catalog.Container, operation engine.Operation) (c Chosen, err error) {
+	if c.pre, err = choose(container, n.Pre, "Pre", operation); err == nil {
+		c.post, err = choose(container, n.Post, "Post", operation)
+	}
+	return c, err
+}
+
+// Trial is one trigger that someone is working on.
+type Trial struct {
+	Type  string // Pre or Post
+	Name  engine.Name
+	Draft *catalog.Script // if set, it runs in place of a stored trigger, and fits any write
+}
+
+// Choose finds the trigger, which must fit the operation.
+func (t Trial) Choose(container *catalog.Container, operation engine.Operation) (Chosen, error) {
+	script := container.Script(catalog.Triggers, t.Name.ID, t.Name.ByRID)
+	if t.Draft != nil {
+		draft := *t.Draft
+		draft.TriggerType, draft.TriggerOperation, script = t.Type, "All", &draft
+	}
+	switch {
+	case script == nil:
+		return Chosen{}, fault.NotFound(catalog.Triggers.String(), t.Name.ID)
+	case t.Type == "Pre":
+		return Chosen{pre: script}, checkFit(script, t.Type, operation)
+	}
+	return Chosen{post: script}, checkFit(script, t.Type, operation)
+}
+
 // Bind returns the hooks for one write, after reserving a worker for them.
-func Bind(host *scripthost.Host, names Names, operation engine.Operation) (_ engine.Hooks, err error) {
-	h := hooks{host: host}
-	if h.pre, err = choose(host.Collection.Container, names.Pre, "Pre", operation); err != nil {
-		return nil, err
-	}
-	if h.post, err = choose(host.Collection.Container, names.Post, "Post", operation); err != nil {
-		return nil, err
-	}
-	for _, script := range []*catalog.Script{h.pre, h.post} {
+func (c Chosen) Bind(host *scripthost.Host) (_ engine.Hooks, err error) {
+	for _, script := range []*catalog.Script{c.pre, c.post} {
 		if script != nil && err == nil {
 			err = host.Session.Reserve(script)
 		}
 	}
-	return h, err
+	return hooks{host, c}, err
 }
 
 func choose(container *catalog.Container, name, triggerType string, operation engine.Operation) (*catalog.Script, error) {
+	if name == "" {
+		return nil, nil
+	}
 	script := container.Script(catalog.Triggers, name, false)
 	switch {
-	case name == "":
-		return nil, nil
 	case script == nil && strings.Contains(name, ","):
 		return nil, fault.BadRequest("A write may name one %s-trigger, and this one names several: %s.",
 			strings.ToLower(triggerType), fault.Quote(name))
 	case script == nil:
 		return nil, fault.BadRequest("The container has no trigger %s.", fault.Quote(name))
-	case script.TriggerType != triggerType:
-		return nil, fault.BadRequest("Trigger '%s' was defined with the type '%s', and cannot run as '%s'.",
-			name, script.TriggerType, triggerType)
-	case script.TriggerOperation != "All" && script.TriggerOperation != string(operation):
-		return nil, fault.BadRequest("Trigger '%s' was defined with operation type '%s', and therefore is invalid for '%s'.",
-			name, script.TriggerOperation, operation)
 	}
-	return script, nil
+	return script, checkFit(script, triggerType, operation)
+}
+
+func checkFit(script *catalog.Script, triggerType string, operation engine.Operation) error {
+	switch {
+	case script.TriggerType != triggerType:
+		return fault.BadRequest("Trigger '%s' was defined with the type '%s', and cannot run as '%s'.",
+			script.ID, script.TriggerType, triggerType)
+	case script.TriggerOperation != "All" && script.TriggerOperation != string(operation):
+		return fault.BadRequest("Trigger '%s' was defined with operation type '%s', and therefore is invalid for '%s'.",
+			script.ID, script.TriggerOperation, operation)
+	}
+	return nil
 }
 
 type hooks struct {
-	host      *scripthost.Host
-	pre, post *catalog.Script
+	host *scripthost.Host
+	Chosen
 }
 
 func (h hooks) Before(w *engine.Write, request value.Value) (value.Value, error) {

@@ -54,6 +54,17 @@ func oneOf(definition value.Value, name string, choices []string) (string, error
 		name, fault.Clip(given.String(), 100), strings.Join(choices, ", "))
 }
 
+// ParseFiring reads a trigger's type and the one kind of write that fires it, and
+// returns them spelled as a Script has them.
+func ParseFiring(triggerType, operation string) (string, string, error) {
+	given := value.NewObject(value.Member{Name: "type", Value: value.NewString(triggerType)}, value.Member{Name: "operation", Value: value.NewString(operation)})
+	triggerType, err := oneOf(given, "type", triggerTypes)
+	if err == nil {
+		operation, err = oneOf(given, "operation", triggerOperations[1:]) // no write is All
+	}
+	return triggerType, operation, err
+}
+
 func defineTrigger(ch *change) (value.Value, error) {
 	if _, err := oneOf(ch.Body, "triggerType", triggerTypes); err != nil {
 		return value.Value{}, err

@@ -11,54 +11,120 @@ import (
 	"github.com/sprocketdb/sprocket/internal/catalog"
 	"github.com/sprocketdb/sprocket/internal/engine"
 	"github.com/sprocketdb/sprocket/internal/fault"
+	"github.com/sprocketdb/sprocket/internal/items"
 	"github.com/sprocketdb/sprocket/internal/runs"
 	"github.com/sprocketdb/sprocket/internal/scripthost"
 	"github.com/sprocketdb/sprocket/internal/value"
 	"github.com/sprocketdb/sprocket/runtime"
 	"github.com/sprocketdb/sprocket/sprocs"
+	"github.com/sprocketdb/sprocket/triggers"
 )
 
-// run executes a procedure for someone who is working on it, and says all that happened.
-func (r *request) run() error {
-	target, err := r.target()
-	if err != nil {
+// trial is one run of a script. Each kind of script fills in how it went.
+type trial struct {
+	runs.Request
+	target engine.Target
+	trace  scripthost.Trace
+	status int
+	sprocs.Reply
+}
+
+// draft returns the script whose source the request brought, if any.
+func (t *trial) draft(kind catalog.Kind) *catalog.Script {
+	if t.Request.Body == "" {
+		return nil
+	}
+	return catalog.Draft(kind, value.NewObject(
+		value.Member{Name: "id", Value: value.NewString("draft")}, value.Member{Name: "body", Value: value.NewString(t.Request.Body)}))
+}
+
+// run executes a script for someone who is working on it, and says all that happened.
+func (r *request) run() (err error) {
+	t := trial{status: http.StatusOK}
+	if t.target, err = r.target(); err != nil {
 		return err
 	}
-	asked, err := runs.Parse(r.body)
-	if err != nil {
+	if t.Request, err = runs.Parse(r.body); err != nil {
 		return err
 	}
-	target.Journal = &engine.Journal{DryRun: asked.DryRun}
-	call := sprocs.Call{
-		Target: target, Procedure: asked.ID, PartitionKey: r.partitionKey(), Arguments: asked.Arguments, Logging: true, Trace: &scripthost.Trace{},
-	}
-	if asked.Body != "" {
-		call.Draft = catalog.Draft(catalog.Procedures, value.NewObject(value.Member{Name: "body", Value: value.NewString(asked.Body)}))
-	}
+	t.target.Journal = &engine.Journal{DryRun: t.DryRun}
 	start := time.Now()
-	reply, err := r.door.Procedures.Execute(r.Context(), call)
+	if t.Trigger != nil {
+		err = r.tryTrigger(&t)
+	} else {
+		err = r.tryProcedure(&t)
+	}
 	refusal := fault.As(err)
-	if r.note(reply.Receipt); err != nil && (refusal == nil || !reply.Started || refusal.RetryAfter > 0) {
+	if r.note(t.Receipt); err != nil && (refusal == nil || !t.Started || t.Container == nil || refusal.RetryAfter > 0) {
 		return err
 	}
-	report := runs.Report{
-		Status: http.StatusOK, Committed: err == nil && !asked.DryRun, Log: append([]string{}, reply.Log...), Warnings: append([]string{}, reply.Warnings...),
-		Charge: r.charge.Units(), Milliseconds: milliseconds(time.Since(start)),
-		Operations: []runs.Operation{}, OperationsLeftOut: call.Trace.LeftOut, Changes: []runs.Change{},
+	report := t.report(refusal)
+	report.Charge, report.Milliseconds = r.charge.Units(), milliseconds(time.Since(start))
+	return r.replyJSON(report)
+}
+
+func (r *request) tryProcedure(t *trial) (err error) {
+	t.Reply, err = r.door.Procedures.Execute(r.Context(), sprocs.Call{
+		Target: t.target, Procedure: t.ID, Draft: t.draft(catalog.Procedures),
+		PartitionKey: r.partitionKey(), Arguments: t.Arguments, Logging: true, Trace: &t.trace,
+	})
+	return err
+}
+
+func (r *request) tryTrigger(t *trial) error {
+	if r.triggers() != (triggers.Names{}) {
+		return fault.BadRequest("A run has the one trigger that its body gives, so its headers cannot name others.")
 	}
-	for _, s := range call.Trace.Steps {
+	triggerType, operation, err := catalog.ParseFiring(t.Trigger.Type, t.Trigger.Operation)
+	if err != nil {
+		return err
+	}
+	change := items.Change{
+		PartitionKey: r.partitionKey(), Logging: true, Trace: &t.trace,
+		Trial: &triggers.Trial{Type: triggerType, Name: engine.Name{ID: t.ID, ByRID: t.target.ByRID}, Draft: t.draft(catalog.Triggers)},
+	}
+	if change.Write, err = trialWrite(engine.Operation(operation), t.Trigger); err != nil {
+		return err
+	}
+	out, err := r.door.Items.Write(r.Context(), t.target, change)
+	t.status, t.Reply = out.Status, sprocs.Reply{Receipt: out.Receipt, Body: out.Reply, Log: out.Log, Warnings: out.Warnings, Started: out.Started}
+	return err
+}
+
+// trialWrite returns the write that fires a trigger.
+func trialWrite(operation engine.Operation, asked *runs.Trigger) (w engine.Write, err error) {
+	document, err := engine.ParseBody(asked.Document)
+	w = engine.Write{Operation: operation, Name: engine.Name{ID: document.Get("id").Str()}, Body: document}
+	switch {
+	case err != nil:
+	case (operation == engine.Patch) != (asked.Patch != nil):
+		err = fault.BadRequest("The operation Update needs trigger.patch, and no other takes it.")
+	case w.Name.ID == "" && operation != engine.Create && operation != engine.Upsert:
+		err = fault.BadRequest("The operation %s needs a string as the id of trigger.document.", operation)
+	case operation == engine.Patch:
+		w.Body, err = parseWrite(operation, asked.Patch)
+	}
+	return w, err
+}
+
+func (t *trial) report(refusal *fault.Error) runs.Report {
+	report := runs.Report{
+		Status: t.status, Committed: refusal == nil && !t.DryRun, Log: append([]string{}, t.Log...), Warnings: append([]string{}, t.Warnings...),
+		Operations: []runs.Operation{}, OperationsLeftOut: t.trace.LeftOut, Changes: []runs.Change{},
+	}
+	for _, s := range t.trace.Steps {
 		report.Operations = append(report.Operations,
 			runs.Operation{Operation: s.Operation, Target: s.Target, Status: s.Status, Charge: s.Charge.Units(), Milliseconds: milliseconds(s.Took)})
 	}
-	if err != nil {
+	if refusal != nil {
 		report.Status, report.Error = refusal.Status, failureOf(refusal)
-		return r.replyJSON(report)
+		return report
 	}
-	for _, c := range target.Journal.Changes {
+	for _, c := range t.target.Journal.Changes {
 		report.Changes = append(report.Changes, runs.Change{Container: c.Container, ID: c.ID, Before: c.Before, After: c.After})
 	}
-	report.Result, report.ChangesLeftOut = reply.Body, target.Journal.LeftOut
-	return r.replyJSON(report)
+	report.Result, report.ChangesLeftOut = t.Reply.Body, t.target.Journal.LeftOut
+	return report
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1e3 }

@@ -44,13 +44,24 @@ type Change struct {
 	PartitionKey string
 	Triggers     triggers.Names
 	Logging      bool
+
+	Trial *triggers.Trial   // if set, it runs in place of Triggers
+	Trace *scripthost.Trace // if set, it gets the last attempt's operations
 }
 
-// Outcome is the result of a Change. Its Receipt and Log are set after a failure too.
+func (c *Change) choose(container *catalog.Container) (triggers.Chosen, error) {
+	if c.Trial != nil {
+		return c.Trial.Choose(container, c.Operation)
+	}
+	return c.Triggers.Choose(container, c.Operation)
+}
+
+// Outcome is the result of a Change. All but its Result is set after a failure too.
 type Outcome struct {
 	engine.Result
 	engine.Receipt
-	Log []string
+	Log, Warnings []string
+	Started       bool // the partition key and the choice of triggers were sound
 }
 
 // Write makes one change.
@@ -58,18 +69,25 @@ func (s Service) Write(ctx context.Context, target engine.Target, change Change)
 	out.Receipt, err = s.Engine.Update(ctx, target, func(c *engine.Collection) (err error) {
 		session := s.Pool.Session(ctx)
 		defer session.Close()
+		if out = (Outcome{}); change.Trace != nil {
+			*change.Trace = scripthost.Trace{}
+		}
 		w := change.Write
 		if w.Key, err = c.PartitionKey.Parse(change.PartitionKey); err != nil {
 			return err
 		}
-		if change.Triggers != (triggers.Names{}) {
-			host := &scripthost.Host{Session: session, Queries: s.Queries, Collection: c, Key: w.Key, Logging: change.Logging}
-			if w.Hooks, err = triggers.Bind(host, change.Triggers, w.Operation); err != nil {
+		chosen, err := change.choose(c.Container)
+		if err != nil {
+			return err
+		}
+		if out.Started = true; chosen != (triggers.Chosen{}) {
+			host := &scripthost.Host{Session: session, Queries: s.Queries, Collection: c, Key: w.Key, Logging: change.Logging, Trace: change.Trace}
+			if w.Hooks, err = chosen.Bind(host); err != nil {
 				return err
 			}
 		}
 		out.Result, err = apply(ctx, c, session, w)
-		out.Log = session.Log()
+		out.Log, out.Warnings = session.Log(), session.Warnings()
 		return err
 	})
 	return out, err

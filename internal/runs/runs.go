@@ -1,4 +1,4 @@
-// Package runs is the JSON of a container's /runs, where a procedure is executed for
+// Package runs is the JSON of a container's /runs, where a script is executed for
 // someone who is working on it. Both the server and the command line use it.
 package runs
 
@@ -9,12 +9,22 @@ import (
 	"github.com/sprocketdb/sprocket/internal/fault"
 )
 
-// Request names a stored procedure, or brings the source of one that is not stored.
+// Request names a stored script, or brings the source of one that is not stored.
+// The script is a procedure unless the request says otherwise.
 type Request struct {
 	ID        string          `json:"id,omitempty"`
 	Body      string          `json:"body,omitempty"`
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 	DryRun    bool            `json:"dryRun,omitempty"`
+	Trigger   *Trigger        `json:"trigger,omitempty"`
+}
+
+// Trigger has the script run as a trigger, around one write.
+type Trigger struct {
+	Type      string          `json:"type"`            // Pre or Post
+	Operation string          `json:"operation"`       // Create, Upsert, Replace, Update or Delete
+	Document  json.RawMessage `json:"document"`        // of which Update and Delete take only the id
+	Patch     json.RawMessage `json:"patch,omitempty"` // for Update
 }
 
 // Parse refuses a property that it does not know, since a misspelt dryRun would commit.
@@ -23,11 +33,15 @@ func Parse(text []byte) (r Request, err error) {
 	decoder.DisallowUnknownFields()
 	switch err := decoder.Decode(&r); {
 	case err != nil:
-		return r, fault.BadRequest("The body must be a JSON object with id or body, and perhaps arguments and dryRun: %s.", fault.Clip(err.Error(), 200))
+		return r, fault.BadRequest("The body must be a JSON object with id or body, and perhaps arguments, trigger and dryRun: %s.", fault.Clip(err.Error(), 200))
 	case decoder.More():
 		return r, fault.BadRequest("The body has more text after its object.")
 	case (r.ID == "") == (r.Body == ""):
-		return r, fault.BadRequest("A run needs either the id of a stored procedure, or the body of one.")
+		return r, fault.BadRequest("A run needs either the id of a stored script, or the body of one.")
+	case r.Trigger != nil && r.Arguments != nil:
+		return r, fault.BadRequest("A trigger takes no arguments.")
+	case r.Trigger != nil && r.Trigger.Document == nil:
+		return r, fault.BadRequest("The run of a trigger needs the document to write, as trigger.document.")
 	}
 	return r, nil
 }

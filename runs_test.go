@@ -1,0 +1,98 @@
+package sprocket_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/sprocketdb/sprocket"
+	"github.com/sprocketdb/sprocket/internal/value"
+)
+
+// reports sends a run, and checks a summary of its report.
+func (s *site) reports(run, want string) value.Value {
+	s.Helper()
+	report := s.expect(200, "POST", container+"/runs", run).JSON()
+	got := fmt.Sprint(report.Get("status"), " ", report.Get("committed"), " ", report.Get("log"))
+	for o := range report.Get("operations").Items() {
+		got += " " + o.Get("operation").Str()
+	}
+	for c := range report.Get("changes").Items() {
+		got += fmt.Sprintf(", %s %s", c.Get("id").Str(), c.Get("after").Kind())
+	}
+	if line := report.Get("error").Get("line"); line.Defined() {
+		got += fmt.Sprint(", line ", line)
+	}
+	if got != want {
+		s.Errorf("%s gave %s, want %s: %s", run, got, want, report)
+	}
+	return report
+}
+
+func triggerRun(script string, dry bool, triggerType, operation, write string) string {
+	return fmt.Sprintf(`{%s,"dryRun":%t,"trigger":{"type":%q,"operation":%q,"document":%s}}`, script, dry, triggerType, operation, write)
+}
+
+func TestATriggerRunsDryAroundEveryKindOfWrite(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, sprocket.Config{})
+	s.create(`{"id":"old","pk":"p","n":1}`)
+	const source = `() => { console.log(__.request.getOperationType() + __.request.getBody().n); __.createDocument(__.getSelfLink(), { id: "audit", pk: "p" }); }`
+	draft := fmt.Sprintf(`"body":%q`, source)
+	for _, c := range [][3]string{
+		{"Create", `{"id":"new","pk":"p","n":2}`, `201 false ["Create2"] createDocument, new an object`},
+		{"upsert", `{"id":"old","pk":"p","n":3}`, `200 false ["Upsert3"] createDocument, old an object`},
+		{"Replace", `{"id":"old","pk":"p","n":4}`, `200 false ["Replace4"] createDocument, old an object`},
+		{"Update", `{"id":"old"},"patch":{"operations":[{"op":"incr","path":"/n","value":4}]}`, `200 false ["Update5"] createDocument, old an object`},
+		{"Delete", `{"id":"old"}`, `204 false ["Delete1"] createDocument, old null`},
+	} {
+		s.reports(triggerRun(draft, true, "Post", c[0], c[1]), c[2]+", audit an object")
+		s.reports(triggerRun(draft, true, "pre", c[0], c[1]), strings.Replace(c[2], ",", ", audit an object,", 1))
+	}
+	s.reports(triggerRun(draft, false, "Pre", "Create", `{"id":"old","pk":"p","n":6}`), `409 false ["Create6"] createDocument`)
+	s.reports(triggerRun(draft, false, "Pre", "Delete", `{"id":"none"}`), `404 false []`)
+	s.reports(triggerRun(`"body":"() => {\n throw new Error('no');\n}"`, false, "Post", "Delete", `{"id":"old"}`), `400 false [], line 2`)
+	s.answers("SELECT c.id, c.n FROM c", `[{"id":"old","n":1}]`)
+
+	s.expect(201, "POST", container+"/triggers",
+		script("stamp", `"triggerType":"Pre","triggerOperation":"Create",`, `() => __.request.setBody({ ...__.request.getBody(), n: 7 })`))
+	report := s.reports(triggerRun(`"id":"stamp"`, false, "Pre", "Create", `{"id":"new","pk":"p"}`), `201 true [], new an object`)
+	if stored := s.expect(200, "GET", container+"/docs/new", "").JSON(); stored.String() != report.Get("result").String() || stored.Get("n").String() != "7" {
+		t.Errorf("the run stored %s, and reported %s", stored, report)
+	}
+}
+
+func TestAnUnsoundRunIsRefused(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, sprocket.Config{})
+	s.expect(201, "POST", container+"/triggers", script("stamp", `"triggerType":"Pre","triggerOperation":"Create",`, `() => {}`))
+	const stamp, draft, document = `"id":"stamp"`, `"body":"() => {}"`, `{"id":"a","pk":"p"}`
+	for run, want := range map[string]string{
+		triggerRun(stamp, false, "Post", "Create", document):                  "cannot run as 'Post'",
+		triggerRun(stamp, false, "Pre", "Upsert", document):                   "invalid for 'Upsert'",
+		triggerRun(draft, false, "", "Create", document):                      "one of: Pre, Post",
+		triggerRun(draft, false, "Pre", "All", document):                      "one of: Create,",
+		triggerRun(draft, false, "Pre", "Delete", `{"id":7}`):                 "needs a string as the id",
+		triggerRun(draft, false, "Pre", "Update", document):                   "needs trigger.patch",
+		triggerRun(draft, false, "Pre", "Create", document+`,"patch":{}`):     "no other takes it",
+		triggerRun(draft, false, "Pre", "Create", document+`,"dryRun":true`):  "unknown field",
+		triggerRun(draft+`,"arguments":[]`, false, "Pre", "Create", document): "takes no arguments",
+		`{"id":"stamp","trigger":{"type":"Pre","operation":"Create"}}`:        "needs the document",
+	} {
+		s.says(s.expect(400, "POST", container+"/runs", run), want)
+	}
+	sound := triggerRun(draft, false, "Pre", "Create", document)
+	s.expect(400, "POST", container+"/runs", sound, "x-ms-documentdb-post-trigger-include", "other")
+	s.expect(400, "POST", container+"/runs", sound, pkHeader, "[")
+	s.expect(404, "POST", container+"/runs", triggerRun(`"id":"none"`, false, "Pre", "Create", document))
+	s.answers("SELECT * FROM c", `[]`)
+}
+
+func TestATriggersRunsCountTowardsItsBlock(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, sprocket.Config{ScriptMemory: 16 << 20})
+	s.expect(201, "POST", container+"/triggers", script("greedy", `"triggerType":"Post","triggerOperation":"All",`, `() => "x".repeat(1e10)`))
+	for _, status := range []string{"400", "400", "400", "403"} {
+		s.reports(triggerRun(`"id":"greedy"`, true, "Post", "Create", `{"id":"a","pk":"p"}`), status+" false []")
+	}
+}
