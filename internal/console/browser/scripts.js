@@ -65,6 +65,32 @@ scenario("a script is created, warned about, blocked, unblocked and deleted", as
   assert.equal((await call("GET", `${accounts}/sprocs/greedy`)).status, 404);
 });
 
+scenario("a trigger runs dry, stored or as a draft, and for real", async (user, page) => {
+  const status = async () => (await call("GET", `${accounts}/docs/tried`, undefined, ["main"])).status;
+  await user.visit(`${scripts}&kind=triggers&id=welcome`);
+  await user.field("Document").fill('{"id": "tried", "branch": "main", "balance": 5}');
+  await user.click("Dry run");
+  await user.sees("Dry run, nothing written");
+  assert.match(await user.tab("Log"), /welcomed tried/);
+  assert.match(await user.tab("Changes"), /Created[^]*"balance": 15/);
+  await user.photograph("trigger-run");
+  assert.equal(await status(), 404);
+  await user.click("Run");
+  await user.sees("Committed");
+
+  await user.field("Operation").selectOption("All");
+  await user.field("Write").selectOption("Update");
+  await user.field("Patch").fill('[{"op": "incr", "path": "/balance", "value": 1}]');
+  await user.run("Source", '() => __.readDocument(__.getAltLink() + "/docs/tried", (err, old) => {\n  throw new Error(old.balance + " to " + __.request.getBody().balance);\n})');
+  await user.sees("Line 2: Error: 15 to 16", "[role=alert]");
+  assert.match(await page.locator(".failing").innerText(), /throw new Error/);
+  assert.match(await user.tab("Trace"), /readDocument\s+tried\s+200/);
+  await user.photograph("trigger-failed");
+  await user.run("Document", "[]");
+  await user.sees("must be a JSON object", "[role=alert]");
+  await must("DELETE", `${accounts}/docs/tried`, undefined, ["main"]);
+});
+
 scenario("a trigger keeps its settings, and a function runs", async (user) => {
   await user.visit(`${scripts}&new=triggers`);
   await user.field("Id").fill("stamp");

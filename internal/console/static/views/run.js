@@ -1,4 +1,4 @@
-// Shows the report of a procedure's run: result, log, trace and changes.
+// Shows the report of a run: result, log, trace and changes.
 import { difference } from "../logic/diff.js";
 import { at, contentOf, itemsOf, pretty, valueOf } from "../logic/json.js";
 import { code } from "../ui/code.js";

@@ -5,16 +5,16 @@ import { bar, field, input, Notice, select, shortcut } from "../ui/controls.js";
 import { askToDelete } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
 import { Editor, lineIn } from "../ui/editor.js";
-import { go, href, settle } from "../ui/router.js";
+import { go, settle } from "../ui/router.js";
 import { Draft, dropEdits, mayDiscard } from "../ui/unsaved.js";
-import { functionRunner, procedureRunner } from "./runner.js";
+import { functionRunner, procedureRunner, triggerRunner, writes } from "./runner.js";
 
 /** @import { Script } from "./scripts.js" */
 /** @import { InContainer } from "./shell.js" */
 
 export const kinds = [
   {
-    feed: "sprocs", title: "Stored procedures", noun: "procedure",
+    feed: "sprocs", title: "Stored procedures", noun: "procedure", runner: procedureRunner,
     sample: `function count() {
   __.queryDocuments(__.getSelfLink(), "SELECT VALUE COUNT(1) FROM c", (err, rows) => {
     if (err) throw err;
@@ -25,7 +25,7 @@ export const kinds = [
 `,
   },
   {
-    feed: "triggers", title: "Triggers", noun: "trigger",
+    feed: "triggers", title: "Triggers", noun: "trigger", runner: triggerRunner,
     sample: `function stamp() {
   const document = __.request.getBody();
   document.stampedAt = new Date().toISOString();
@@ -33,7 +33,7 @@ export const kinds = [
 }
 `,
   },
-  { feed: "udfs", title: "Functions", noun: "function", sample: "function double(n) {\n  return n * 2;\n}\n" },
+  { feed: "udfs", title: "Functions", noun: "function", runner: functionRunner, sample: "function double(n) {\n  return n * 2;\n}\n" },
 ];
 
 /**
@@ -47,14 +47,14 @@ export function scriptPane({ container, route, kind, refresh, isBlocked }, store
   const name = input();
   const nameField = field("Id", name);
   const type = select(["Pre", "Post"]);
-  const operation = select(["All", "Create", "Replace", "Delete", "Upsert", "Update"]);
+  const operation = select(["All", ...writes]);
   const settings = h("div", { class: "strip fields" }, nameField, isTrigger && [field("Type", type), field("Operation", operation)]);
   const definition = () =>
     JSON.stringify({ id: stored?.id ?? name.value, body: editor.text, ...(isTrigger && { triggerType: type.value, triggerOperation: operation.value }) });
   const draft = new Draft(definition);
   const block = h("p", { class: "notice warn", hidden: true }, `Blocked: this ${kind.noun} passed its time or memory limit three times in a row. Saving it lifts the block.`);
   const whenStored = h("span", { class: "actions", hidden: true }, notice.button("Delete", remove, { class: "danger" }), notice.button("Reload", reload));
-  const head = bar(`New ${kind.noun}`, draft.badge, whenStored, notice.button("Save", save, { class: kind.feed !== "sprocs" && "primary", ...shortcut("S") }));
+  const head = bar(`New ${kind.noun}`, draft.badge, whenStored, notice.button("Save", save, { class: kind.feed === "udfs" && "primary", ...shortcut("S") }));
 
   /** @param {Script} script */
   function adopt(script) {
@@ -72,6 +72,7 @@ export function scriptPane({ container, route, kind, refresh, isBlocked }, store
     editor.text = script.body;
     for (const [control, chosen] of /** @type {const} */ ([[type, script.triggerType], [operation, script.triggerOperation]])) {
       control.selectedIndex = [...control.options].findIndex(({ value }) => value.toLowerCase() === chosen?.toLowerCase());
+      control.dispatchEvent(new Event("input")); // the runner's fields follow it
     }
     draft.saved();
   }
@@ -112,10 +113,6 @@ export function scriptPane({ container, route, kind, refresh, isBlocked }, store
   }
 
   if (stored) load(stored);
-  const subject = { container, editor, notice, unedited: () => (draft.differs ? undefined : stored), ran: refreshBlock };
-  const runner = isTrigger
-    ? h("p", { class: "strip muted" }, "A trigger runs when a write names it. To try it and see its log, choose it while you save a ",
-      h("a", { href: href({ ...route, view: "documents", new: "document" }) }, "document"), ".")
-    : (kind.feed === "sprocs" ? procedureRunner : functionRunner)(subject);
+  const runner = kind.runner({ container, editor, notice, type, operation, unedited: () => (draft.differs ? undefined : stored), ran: refreshBlock });
   return h("div", { class: "pane", oninput: draft.update }, head, block, notice.element, settings, editor.element, runner);
 }
