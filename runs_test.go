@@ -62,6 +62,21 @@ func TestATriggerRunsDryAroundEveryKindOfWrite(t *testing.T) {
 	}
 }
 
+func TestADraftOfAUDFRuns(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, sprocket.Config{ScriptMemory: 16 << 20})
+	if got := s.reports(`{"udf":true,"body":"(a, b) => [a + b, typeof __]","arguments":[1,2]}`, `200 false []`).Get("result").String(); got != `[3,"undefined"]` {
+		t.Errorf("the function gave %s", got)
+	}
+	if got := s.reports(`{"udf":true,"body":"() => {}"}`, `200 false []`).Get("result"); got.Defined() {
+		t.Errorf("a function without a result gave %s", got)
+	}
+	s.reports(`{"udf":true,"body":"(n) => {\n return n.a.b;\n}","arguments":[1]}`, `400 false [], line 2`)
+	s.reports(`{"udf":true,"body":"() => {\n not parsed\n}"}`, `400 false [], line 2`)
+	s.reports(`{"udf":true,"body":"() => 'x'.repeat(1e10)"}`, `400 false []`)
+	s.expect(404, "POST", "/dbs/db/colls/none/runs", `{"udf":true,"body":"() => 1"}`)
+}
+
 func TestAnUnsoundRunIsRefused(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, sprocket.Config{})
@@ -78,6 +93,9 @@ func TestAnUnsoundRunIsRefused(t *testing.T) {
 		triggerRun(draft, false, "Pre", "Create", document+`,"dryRun":true`):  "unknown field",
 		triggerRun(draft+`,"arguments":[]`, false, "Pre", "Create", document): "takes no arguments",
 		`{"id":"stamp","trigger":{"type":"Pre","operation":"Create"}}`:        "needs the document",
+		triggerRun(draft+`,"udf":true`, false, "Pre", "Create", document):     "not as both",
+		`{"udf":true,"id":"stored"}`:                                          "from SQL",
+		`{"udf":true,"body":"() => 1","arguments":{}}`:                        "must be a JSON array",
 	} {
 		s.says(s.expect(400, "POST", container+"/runs", run), want)
 	}

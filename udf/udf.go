@@ -55,19 +55,23 @@ type functions struct {
 }
 
 func (f functions) Call(_ context.Context, name string, calls [][]value.Value) ([]sql.Result, error) {
-	script := f.container.Script(catalog.Functions, name, false)
+	return Call(f.session, f.container.Script(catalog.Functions, name, false), calls)
+}
+
+// Call calls a function once for each list of arguments.
+func Call(session *runtime.Session, script *catalog.Script, calls [][]value.Value) ([]sql.Result, error) {
 	results := make([]sql.Result, len(calls))
 	for next := 0; next < len(calls); {
 		var rows [][]byte
 		var places []int
 		for size := 0; next < len(calls) && size < batchBytes; next++ {
-			row, err := encode(name, calls[next])
+			row, err := encode(script.ID, calls[next])
 			if results[next].Err = err; err == nil {
 				rows, places, size = append(rows, row), append(places, next), size+len(row)
 			}
 		}
-		err := f.session.Rows(script, rows, func(result []byte, exception error) {
-			results[places[0]], places = decode(name, result, exception), places[1:]
+		err := session.Rows(script, rows, func(result []byte, exception error) {
+			results[places[0]], places = decode(script.ID, result, exception), places[1:]
 		})
 		if err != nil {
 			return nil, err

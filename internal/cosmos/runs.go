@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/sprocketdb/sprocket/internal/catalog"
@@ -49,9 +50,12 @@ func (r *request) run() (err error) {
 	}
 	t.target.Journal = &engine.Journal{DryRun: t.DryRun}
 	start := time.Now()
-	if t.Trigger != nil {
+	switch {
+	case t.Trigger != nil:
 		err = r.tryTrigger(&t)
-	} else {
+	case t.UDF:
+		err = r.tryFunction(&t)
+	default:
 		err = r.tryProcedure(&t)
 	}
 	refusal := fault.As(err)
@@ -69,6 +73,24 @@ func (r *request) tryProcedure(t *trial) (err error) {
 		PartitionKey: r.partitionKey(), Arguments: t.Arguments, Logging: true, Trace: &t.trace,
 	})
 	return err
+}
+
+func (r *request) tryFunction(t *trial) (err error) {
+	args := value.NewArray()
+	if t.Arguments != nil {
+		if args, err = engine.ParseEnvelope(t.Arguments, 1); err != nil {
+			return err
+		}
+	}
+	if args.Kind() != value.Array {
+		return fault.BadRequest("The arguments of a UDF must be a JSON array.")
+	}
+	result, receipt, err := r.door.Items.Call(r.Context(), t.target, t.draft(catalog.Functions), slices.Collect(args.Items()))
+	t.Receipt, t.Started, t.DryRun = receipt, true, true // it has nothing to commit
+	if result.Value.Defined() {
+		t.Reply.Body = result.Value.JSON()
+	}
+	return cmp.Or(err, result.Err)
 }
 
 func (r *request) tryTrigger(t *trial) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/sprocketdb/sprocket/internal/catalog"
 	"github.com/sprocketdb/sprocket/internal/engine"
 	"github.com/sprocketdb/sprocket/internal/partition"
 	"github.com/sprocketdb/sprocket/internal/query"
@@ -60,4 +61,19 @@ func (s Service) Check(ctx context.Context, target engine.Target, spec value.Val
 		return err
 	})
 	return statement, receipt, err
+}
+
+// Call calls a UDF that is not stored, as a query on the container would.
+func (s Service) Call(ctx context.Context, target engine.Target, draft *catalog.Script, args []value.Value) (result sql.Result, receipt engine.Receipt, err error) {
+	receipt, err = s.Engine.View(ctx, target, func(c *engine.Collection) error {
+		session := s.Pool.Session(ctx)
+		defer session.Close()
+		c.Spend(engine.ScriptCharge)
+		results, err := udf.Call(session, draft, [][]value.Value{args})
+		if err == nil {
+			result = results[0]
+		}
+		return err
+	})
+	return result, receipt, err
 }

@@ -17,6 +17,7 @@ type Request struct {
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 	DryRun    bool            `json:"dryRun,omitempty"`
 	Trigger   *Trigger        `json:"trigger,omitempty"`
+	UDF       bool            `json:"udf,omitempty"`
 }
 
 // Trigger has the script run as a trigger, around one write.
@@ -33,11 +34,15 @@ func Parse(text []byte) (r Request, err error) {
 	decoder.DisallowUnknownFields()
 	switch err := decoder.Decode(&r); {
 	case err != nil:
-		return r, fault.BadRequest("The body must be a JSON object with id or body, and perhaps arguments, trigger and dryRun: %s.", fault.Clip(err.Error(), 200))
+		return r, fault.BadRequest("The body must be a JSON object with id or body, and perhaps arguments, trigger, udf and dryRun: %s.", fault.Clip(err.Error(), 200))
 	case decoder.More():
 		return r, fault.BadRequest("The body has more text after its object.")
 	case (r.ID == "") == (r.Body == ""):
 		return r, fault.BadRequest("A run needs either the id of a stored script, or the body of one.")
+	case r.UDF && r.Trigger != nil:
+		return r, fault.BadRequest("A script runs as a trigger or as a UDF, not as both.")
+	case r.UDF && r.ID != "":
+		return r, fault.BadRequest("The run of a UDF needs its body. Call a stored one from SQL.")
 	case r.Trigger != nil && r.Arguments != nil:
 		return r, fault.BadRequest("A trigger takes no arguments.")
 	case r.Trigger != nil && r.Trigger.Document == nil:

@@ -105,7 +105,11 @@ scenario("a trigger keeps its settings, and a function runs", async (user) => {
   await user.opened("tier");
   await user.run("Arguments", "[250]");
   await user.sees('"gold"', "[role=tabpanel]");
-  await user.field("Source").fill("function (n) {\n  return n.a.b;\n}");
+  await user.run("Source", "(n) => n + 1");
+  await user.reads("[role=tabpanel]", ["251"]);
+  await user.run("Source", "function (n) {\n  return n.a.b;\n}");
+  await user.reads(".failing", ["  return n.a.b;"]);
+  await user.photograph("function");
   await user.save();
   await user.run("Arguments", "[1]");
   await user.reads(".failing", ["  return n.a.b;"]);

@@ -23,6 +23,15 @@ const leftOut = (count, noun) => count > 0 && remark(`The report leaves out ${co
 /** @param {Json | undefined} result */
 export const resultOf = (result) => (result ? code(pretty(result), "json") : remark("The result is undefined."));
 
+/**
+ * A report's result, or else its error.
+ * @param {Json} report
+ */
+export function outcomeOf(report) {
+  const error = valueOf(at(report, "error"));
+  return error ? h("pre", { class: "code" }, [error.message, error.stack].join("\n")) : resultOf(at(report, "result"));
+}
+
 /** @param {Operation[]} operations */
 const traceOf = (operations) =>
   table("Operations", ["#", "Operation", "Target", "Status", "Charge", "Time"], operations, ({ operation, target, status, charge, milliseconds }, i) => [
@@ -60,7 +69,7 @@ export function showRun(output, report) {
   const changes = itemsOf(at(report, "changes"));
   const outcome = error ? badge("bad", `Failed with ${status}, nothing written`) : committed ? badge("good", "Committed") : badge("warn", "Dry run, nothing written");
   output.show([
-    { name: "Result", content: () => (error ? h("pre", { class: "code" }, [error.message, error.stack].join("\n")) : resultOf(at(report, "result"))) },
+    { name: "Result", content: () => outcomeOf(report) },
     {
       name: "Log",
       count: log.length,

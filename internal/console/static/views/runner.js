@@ -6,7 +6,7 @@ import { empty, field, input, select, shortcut } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
 import { Tabs } from "../ui/tabs.js";
-import { resultOf, showRun } from "./run.js";
+import { outcomeOf, resultOf, showRun } from "./run.js";
 
 /** @import { Container, Resource } from "../api/cosmos.js" */
 /** @import { Notice } from "../ui/controls.js" */
@@ -120,23 +120,25 @@ export function triggerRunner(subject) {
 }
 
 /** @param {Subject} subject */
-export function functionRunner({ container, editor, notice, unedited, ran }) {
+export function functionRunner(subject) {
+  const { container, editor, notice, unedited, ran } = subject;
   const values = argumentsField();
-  const output = new Tabs(empty("play", "Nothing has run yet", "Run calls the saved function from a SQL query."));
+  const output = new Tabs(empty("play", "Nothing has run yet", "Run calls the function once, saved or not."));
 
   async function run() {
-    const id = unedited()?.id;
-    if (id === undefined) throw new Error("Save the function first: SQL can call only what is stored.");
-    if (!/^[A-Za-z_]\w*$/.test(id)) throw new Error("SQL cannot name this function: its id may hold only letters, digits and _.");
-    const given = values.read();
-    const sql = `SELECT VALUE udf.${id}(${given.map((_, i) => `@p${i}`)})`;
+    const [id, given] = [unedited()?.id ?? "", values.read()];
     output.clear();
+    if (!/^[A-Za-z_]\w*$/.test(id)) { // it is not stored, or SQL cannot name it
+      const report = await submit(subject, { members: `"udf":true,"arguments":[${given}]` });
+      return output.show([{ name: "Result", content: () => outcomeOf(report) }], null);
+    }
+    const sql = `SELECT VALUE udf.${id}(${given.map((_, i) => `@p${i}`)})`;
     const { rows } = await editor.check(() => query(container, sql, { values: given })).finally(ran);
     output.show([{ name: "Result", content: () => resultOf(rows[0]) }], h("code", {}, sql));
   }
 
   return [
-    h("div", { class: "strip fields" }, values.element, h("div", { class: "actions" }, notice.button([icon("play"), "Run"], run, shortcut("Enter")))),
+    h("div", { class: "strip fields" }, values.element, h("div", { class: "actions" }, notice.button([icon("play"), "Run"], run, { class: "primary", ...shortcut("Enter") }))),
     output.element,
   ];
 }

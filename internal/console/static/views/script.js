@@ -54,7 +54,7 @@ export function scriptPane({ container, route, kind, refresh, isBlocked }, store
   const draft = new Draft(definition);
   const block = h("p", { class: "notice warn", hidden: true }, `Blocked: this ${kind.noun} passed its time or memory limit three times in a row. Saving it lifts the block.`);
   const whenStored = h("span", { class: "actions", hidden: true }, notice.button("Delete", remove, { class: "danger" }), notice.button("Reload", reload));
-  const head = bar(`New ${kind.noun}`, draft.badge, whenStored, notice.button("Save", save, { class: kind.feed === "udfs" && "primary", ...shortcut("S") }));
+  const head = bar(`New ${kind.noun}`, draft.badge, whenStored, notice.button("Save", save, shortcut("S")));
 
   /** @param {Script} script */
   function adopt(script) {

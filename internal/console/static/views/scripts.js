@@ -54,7 +54,7 @@ export async function scriptsView({ container, route }) {
       return split.show(find, (stored) =>
         kind
           ? scriptPane({ container, route, kind, refresh, isBlocked }, stored)
-          : empty("code", "No script is open", "Choose one from the list, or add one with +. A procedure can run before it is saved."));
+          : empty("code", "No script is open", "Choose one from the list, or add one with +. A script can run before it is saved."));
     },
   };
 }
