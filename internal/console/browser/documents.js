@@ -130,9 +130,11 @@ scenario("long lists come in pages, and can be filtered", async (user, page) => 
   await user.press("Enter");
   await user.reads(".item", ["d108", "d109"]);
   await user.follow("SQL");
-  await user.click("Run");
+  await user.field("Parameters").fill('{"@from": 5}');
+  await user.run("Query", "SELECT * FROM c WHERE c.n >= @from");
+  await user.field("Parameters").fill("edited since"); // further pages keep the first one's
   await user.click("Load more");
-  await user.sees("110 rows");
+  await user.sees("105 rows");
 });
 
 scenario("the time left follows the server's clock and the container's settings", async (user) => {

@@ -17,6 +17,19 @@ scenario("SQL shows rows, plan, metrics and the line of an error", async (user) 
   await user.reads(".failing", ["WHERE nobody.id = 1"]);
 });
 
+scenario("SQL takes parameters, exactly as typed", async (user) => {
+  await user.visit("sql?db=bank&container=accounts");
+  await user.field("Query").fill("SELECT c.id, @big AS big\nFROM c\nWHERE c.branch = @branch");
+  await user.run("Parameters", '{"@branch": "leeds", "big": 9007199254740993}');
+  await user.reads("[role=tabpanel] td", ["holiday", "9007199254740993"]);
+  await user.photograph("sql-parameters");
+  for (const [typed, answer] of [["[1]", "must be a JSON object"], ["{branch: 1}", "Parameters is not valid JSON"]]) {
+    await user.run("Parameters", typed);
+    await user.sees(answer, "[role=alert]");
+    await user.reads(".failing", []);
+  }
+});
+
 scenario("KQL shows rows, plan, metrics and the line of an error, and runs commands", async (user) => {
   await user.visit("kql?db=parcels");
   await user.run("Query", "Scans\n| summarize Grams = sum(Grams) by Depot\n| extend Big = 9007199254740993\n| sort by Depot asc");

@@ -9,6 +9,7 @@ import { signature } from "./session.js";
  * @typedef {Resource & {partitionKey: {paths: string[], systemKey?: boolean}, defaultTtl?: number}} Container
  * @typedef {{body?: string, key?: string, headers?: Record<string, string | undefined>}} Options
  *   key is a partition key, as a JSON array
+ * @typedef {[name: string, json: string]} Parameter its name starts with @
  */
 
 /** @param {string} json */
@@ -83,13 +84,13 @@ export async function list(link) {
  * Reads one page of a SQL query.
  * @param {Resource} container
  * @param {string} sql
- * @param {Options & {size?: number, continuation?: string, values?: string[]}} [options] values are @p0, @p1 and so on, as JSON
+ * @param {Options & {size?: number, continuation?: string, parameters?: Parameter[]}} [options]
  */
-export async function query(container, sql, { key, headers, size = 100, continuation, values = [] } = {}) {
-  const parameters = values.map((json, i) => `{"name":"@p${i}","value":${json}}`);
+export async function query(container, sql, { key, headers, size = 100, continuation, parameters = [] } = {}) {
+  const given = parameters.map(([name, json]) => `{"name":${JSON.stringify(name)},"value":${json}}`);
   const reply = await send("POST", `${container._self}docs`, {
     key,
-    body: `{"query":${JSON.stringify(sql)},"parameters":[${parameters}]}`,
+    body: `{"query":${JSON.stringify(sql)},"parameters":[${given}]}`,
     headers: { ...headers, "content-type": "application/query+json", "x-ms-max-item-count": String(size), "x-ms-continuation": continuation },
   });
   return {

@@ -24,7 +24,7 @@ import { Draft, dropEdits, mayDiscard } from "../ui/unsaved.js";
  * @param {string} key
  */
 export async function readDocument(container, id, key) {
-  const [{ rows }] = await Promise.all([query(container, "SELECT * FROM c WHERE c.id = @p0", { key, values: [JSON.stringify(id)] }), readClock()]);
+  const [{ rows }] = await Promise.all([query(container, "SELECT * FROM c WHERE c.id = @id", { key, parameters: [["@id", JSON.stringify(id)]] }), readClock()]);
   if (rows.length === 0) throw new Error(`There is no document “${id}” in this partition. It may have expired, or been deleted.`);
   return rows[0];
 }

@@ -19,7 +19,7 @@ const unavailable = (error) => h("p", { class: "notice warn" }, messageOf(error)
 /** @param {InDatabase} place */
 export function kqlView({ database, containers, redrawTree }) {
   const sample = containers.length > 0 ? `${identifier(containers[0].id)}\n| take 100` : ".show tables";
-  const { element, output } = workbench({ language: "kql", owner: database._self, sample, run });
+  const { element, output } = workbench({ language: "kql", owner: database._self, sample, prepare: () => run });
 
   /** @param {string} text */
   async function planOf(text) {

@@ -8,7 +8,7 @@ import { icon } from "../ui/icons.js";
 import { Tabs } from "../ui/tabs.js";
 import { outcomeOf, resultOf, showRun } from "./run.js";
 
-/** @import { Container, Resource } from "../api/cosmos.js" */
+/** @import { Container, Parameter, Resource } from "../api/cosmos.js" */
 /** @import { Notice } from "../ui/controls.js" */
 /** @import { Child } from "../ui/dom.js" */
 /** @import { Editor } from "../ui/editor.js" */
@@ -132,8 +132,10 @@ export function functionRunner(subject) {
       const report = await submit(subject, { members: `"udf":true,"arguments":[${given}]` });
       return output.show([{ name: "Result", content: () => outcomeOf(report) }], null);
     }
-    const sql = `SELECT VALUE udf.${id}(${given.map((_, i) => `@p${i}`)})`;
-    const { rows } = await editor.check(() => query(container, sql, { values: given })).finally(ran);
+    /** @type {Parameter[]} */
+    const parameters = given.map((json, i) => [`@p${i}`, json]);
+    const sql = `SELECT VALUE udf.${id}(${parameters.map(([name]) => name)})`;
+    const { rows } = await editor.check(() => query(container, sql, { parameters })).finally(ran);
     output.show([{ name: "Result", content: () => resultOf(rows[0]) }], h("code", {}, sql));
   }
 

@@ -1,17 +1,21 @@
 // Runs SQL on a container.
 import { query } from "../api/cosmos.js";
 import { textHeader } from "../api/http.js";
-import { at, contentOf, pretty } from "../logic/json.js";
+import { at, contentOf, parse, pretty } from "../logic/json.js";
 import { code } from "../ui/code.js";
-import { facts } from "../ui/controls.js";
+import { facts, field, input } from "../ui/controls.js";
 import { counted, h } from "../ui/dom.js";
 import { resultTable } from "../ui/table.js";
 import { duration, noRows, size, workbench } from "./workbench.js";
 
+/** @import { Parameter } from "../api/cosmos.js" */
 /** @import { Json } from "../logic/json.js" */
 /** @import { InContainer } from "./shell.js" */
 
 const mostColumns = 100;
+
+/** @type {Map<string, string>} the parameters that were last typed for each container */
+const typed = new Map();
 
 /** @type {[label: string, name: string, format: (figure: number) => string][]} figures that add up over pages */
 const metrics = [
@@ -38,18 +42,38 @@ function tableOf(rows) {
   return { columns: names.map((name) => ({ name })), rows: shown.map((row) => names.map((name) => at(row, name))) };
 }
 
+/**
+ * @param {string} text a JSON object, whose names may leave out the @
+ * @returns {Parameter[]}
+ */
+function parametersOf(text) {
+  const { members } = parse(text.trim() || "{}", "The field Parameters");
+  if (!members) throw new Error('The parameters must be a JSON object, such as {"@least": 100}.');
+  return members.map(({ name, value }) => [name.replace(/^@?/, "@"), value.text]);
+}
+
 /** @param {InContainer} place */
 export function sqlView({ container }) {
-  const { element, notice, output } = workbench({ language: "sql", owner: container._self, sample: "SELECT * FROM c", run: (sql) => readOn(sql, []) });
+  const owner = container._self;
+  const given = input({ class: "mono", placeholder: '{"@least": 100}', value: typed.get(owner), oninput: () => typed.set(owner, given.value) });
+  const { element, notice, output } = workbench({
+    language: "sql", owner, sample: "SELECT * FROM c",
+    fields: h("div", { class: "strip" }, field("Parameters", given)),
+    prepare() {
+      const parameters = parametersOf(given.value);
+      return (sql) => readOn(sql, parameters, []);
+    },
+  });
 
   /**
    * Reads the next page, and shows it with those before it.
    * @param {string} sql
+   * @param {Parameter[]} parameters
    * @param {Awaited<ReturnType<typeof query>>[]} earlier
    */
-  async function readOn(sql, earlier) {
+  async function readOn(sql, parameters, earlier) {
     const headers = { "x-sprocket-explain": "true", "x-ms-documentdb-populatequerymetrics": "true" };
-    const last = await query(container, sql, { headers, continuation: earlier.at(-1)?.continuation });
+    const last = await query(container, sql, { parameters, headers, continuation: earlier.at(-1)?.continuation });
     const pages = [...earlier, last];
     const rows = pages.flatMap((page) => page.rows);
     const figures = pages.map((page) => new URLSearchParams(textHeader(page.headers, "x-ms-documentdb-query-metrics").replaceAll(";", "&")));
@@ -73,7 +97,7 @@ export function sqlView({ container }) {
       },
     ], [
       h("span", { role: "status" }, `${counted(rows.length, "row")} · ${duration(total("totalExecutionTimeInMs"))} · ${charge}`),
-      last.continuation && notice.button("Load more", () => readOn(sql, pages)),
+      last.continuation && notice.button("Load more", () => readOn(sql, parameters, pages)),
     ]);
   }
   return { element };

@@ -9,15 +9,16 @@ import { Tabs } from "../ui/tabs.js";
 const typed = new Map();
 
 /**
- * @param {{language: "sql" | "kql", owner: string, sample: string, run: (text: string) => Promise<void>}} options
+ * @param {{language: "sql" | "kql", owner: string, sample: string, fields?: HTMLElement, prepare: () => (text: string) => Promise<void>}} options
+ *   prepare reads the fields, whose mistakes mark no line of the query, and returns what runs it
  */
-export function workbench({ language, owner, sample, run }) {
+export function workbench({ language, owner, sample, fields, prepare }) {
   const notice = new Notice();
   const editor = new Editor("Query", language, typed.get(owner) ?? sample);
   const output = new Tabs(empty("play", "Nothing has run yet", "Press ", h("kbd", {}, "Ctrl"), " ", h("kbd", {}, "Enter"), " for rows, plan and metrics."));
   async function start() {
     try {
-      await editor.check(run);
+      await editor.check(prepare());
     } catch (error) {
       output.clear(); // or the last query's rows would pass for this one's
       throw error;
@@ -26,7 +27,7 @@ export function workbench({ language, owner, sample, run }) {
   const element = h("div", { class: "page" },
     h("section", { class: "panel query", oninput: () => typed.set(owner, editor.text) },
       bar(`${language.toUpperCase()} query`, null, notice.button([icon("play"), "Run"], start, { class: "primary", ...shortcut("Enter") })),
-      notice.element, editor.element),
+      notice.element, editor.element, fields),
     h("div", { class: "panel grow" }, output.element));
   return { element, notice, output };
 }
