@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { scenario } from "./harness.js";
 import { accounts } from "./sample.js";
-import { call, must } from "./server.js";
+import { call, kusto, must } from "./server.js";
 
 const inAccounts = "documents?db=bank&container=accounts";
 
@@ -170,4 +170,21 @@ scenario("the time left follows the server's clock and the container's settings"
   await user.click("Delete");
   await user.sees("Definition changed");
   assert.equal((await call("GET", sessions)).status, 404);
+});
+
+scenario("a retention is pointed out, be it the container's or its database's", async (user, page) => {
+  const rows = "dbs/kept/colls/rows";
+  await must("POST", "dbs", { id: "kept" });
+  await must("POST", "dbs/kept/colls", { id: "rows", partitionKey: { paths: ["/id"] }, defaultTtl: -1 });
+  for (const document of [{ id: "a" }, { id: "b", ttl: 2 * 86400 + 1800 }]) await must("POST", `${rows}/docs`, document, [document.id]);
+  await kusto("kept", ".alter-merge database kept policy retention softdelete = 30d");
+  await user.visit('documents?db=kept&container=rows&id=a&key=["a"]');
+  await user.sees("a document ends 30d after");
+  await user.sees("by retention", ".facts");
+  await user.sees("≤ 2d", ".list");
+  await user.photograph("retention");
+  await must("PUT", `${rows}/policies/retention`, { SoftDeletePeriod: "12:00:00" });
+  await page.reload();
+  await user.sees("a document ends 12h after");
+  await must("DELETE", "dbs/kept");
 });

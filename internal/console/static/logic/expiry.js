@@ -23,5 +23,11 @@ export function span(seconds) {
   return counts.flatMap((count, i) => (count && i <= first + 1 ? `${count}${"dhms"[i]}` : [])).join(" ");
 }
 
+/** @param {string} timespan as Kusto writes it, such as 30.00:00:01.5 */
+export function secondsOf(timespan) {
+  const [, days = 0, time] = /^(?:(\d+)\.)?(.*)$/.exec(timespan) ?? [];
+  return Number(days) * 86400 + time.split(":").reduce((sum, part) => sum * 60 + Number(part), 0);
+}
+
 /** @param {number | undefined} defaultTtl */
 export const describeDefault = (defaultTtl) => (!defaultTtl ? "Off" : defaultTtl === -1 ? "Per document" : span(defaultTtl));

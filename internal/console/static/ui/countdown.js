@@ -18,7 +18,7 @@ export async function readClock() {
 /** @param {HTMLElement} element */
 function draw(element) {
   const left = Math.ceil(Number(element.dataset.end) - reading.seconds - (performance.now() - reading.at) / 1000);
-  element.textContent = left > 0 ? span(left) : "expired";
+  element.textContent = left > 0 ? element.dataset.prefix + span(left) : "expired";
   element.className = `badge ${left <= 0 ? "bad" : left <= soon ? "warn" : "plain"}`;
   return element;
 }
@@ -36,9 +36,10 @@ setInterval(() => {
 
 /**
  * Call readClock first.
- * @param {number} end in Unix seconds
+ * @param {number} end of the time to live, in Unix seconds
+ * @param {number} retention in seconds. It counts from a time that a document does not show, so it has no countdown.
  */
-export const countdown = (end) =>
-  end === Infinity
-    ? h("span", { class: "muted" }, "never")
-    : draw(h("span", { "data-end": end, title: new Date(end * 1000).toLocaleString() }));
+export function countdown(end, retention) {
+  if (end === Infinity) return h("span", { class: "muted" }, retention === Infinity ? "never" : "by retention");
+  return draw(h("span", { "data-end": end, "data-prefix": retention === Infinity ? "" : "≤ ", title: new Date(end * 1000).toLocaleString() }));
+}

@@ -30,10 +30,10 @@ export async function readDocument(container, id, key) {
 }
 
 /**
- * @param {InContainer & {triggers: Script[], refresh: () => unknown}} place
+ * @param {InContainer & {triggers: Script[], retention: number, refresh: () => unknown}} place
  * @param {Json} [stored] absent for a new document
  */
-export function documentPane({ container, route, triggers, refresh }, stored) {
+export function documentPane({ container, route, triggers, retention, refresh }, stored) {
   const notice = new Notice();
   const editor = new Editor("Document", "json", blankDocument(container));
   const draft = new Draft(() => editor.text);
@@ -54,7 +54,7 @@ export function documentPane({ container, route, triggers, refresh }, stored) {
     fill(head.children[0], id);
     about.hidden = whenStored.hidden = false;
     fill(about, facts([
-      ["Expires in", countdown(endOf(container.defaultTtl, { _ts, ttl }))],
+      ["Expires in", countdown(endOf(container.defaultTtl, { _ts, ttl }), retention)],
       ["Written", new Date(_ts * 1000).toLocaleString()],
       ["ETag", h("span", { class: "mono" }, _etag)],
     ]));

@@ -1,6 +1,7 @@
 // Pages through a container's documents.
-import { list, query, read } from "../api/cosmos.js";
-import { endOf } from "../logic/expiry.js";
+import { list, query } from "../api/cosmos.js";
+import { readRetention } from "../api/retention.js";
+import { endOf, span } from "../logic/expiry.js";
 import { at, itemsOf, parse, valueOf } from "../logic/json.js";
 import { keyOf } from "../logic/partition.js";
 import { bar, empty, form, input, Notice } from "../ui/controls.js";
@@ -25,7 +26,7 @@ const showKey = (key) => (key ? itemsOf(parse(key)).map(({ text }) => (text === 
  * @returns {Promise<View>}
  */
 export async function documentsView({ container, route }) {
-  const [triggers, retention] = await Promise.all([list(`${container._self}triggers`), read(`${container._self}policies/retention`)]);
+  const [triggers, retention] = await Promise.all([list(`${container._self}triggers`), readRetention(route.db ?? "", container)]);
   const notice = new Notice();
   const filter = input({ "aria-label": "Filter", placeholder: "WHERE c.id = 'a'", class: "mono" });
   const body = h("tbody");
@@ -43,7 +44,7 @@ export async function documentsView({ container, route }) {
     return h("tr", {},
       h("td", {}, itemLink({ ...route, id, key })),
       h("td", { class: "mono muted" }, showKey(key)),
-      h("td", {}, countdown(endOf(container.defaultTtl, { _ts, ttl }))));
+      h("td", {}, countdown(endOf(container.defaultTtl, { _ts, ttl }), retention)));
   }
 
   /**
@@ -75,7 +76,8 @@ export async function documentsView({ container, route }) {
     form(apply, { class: "strip filter" }, h("code", {}, everything), filter, h("button", {}, "Apply")),
     notice.element,
     h("div", { class: "table" }, h("table", { "aria-label": "Documents" }, head, body), none, more),
-    retention?.SoftDeletePeriod && h("p", { class: "strip muted" }, `A retention of ${retention.SoftDeletePeriod} may end documents sooner.`)));
+    retention < Infinity && h("p", { class: "strip muted" },
+      `Retention also applies: a document ends ${span(retention) || `${retention}s`} after it was created, upserted or ingested. The countdown shows only its time to live.`)));
   await load(pageSize);
 
   return {
@@ -83,7 +85,7 @@ export async function documentsView({ container, route }) {
     open({ id, key = "", new: isNew }) {
       const draw = (/** @type {Json | undefined} */ stored) =>
         stored || isNew
-          ? documentPane({ container, route, triggers, refresh }, stored)
+          ? documentPane({ container, route, triggers, retention, refresh }, stored)
           : empty("document", "No document is open", "Choose one from the list. The arrow keys move in it.");
       return split.show(() => (id ? readDocument(container, id, key) : undefined), draw);
     },

@@ -1,14 +1,12 @@
 // Runs KQL queries and management commands on a database.
 import { isCommand, recordsOf, runKusto } from "../api/kusto.js";
+import { secondsOf } from "../logic/expiry.js";
 import { facts, messageOf } from "../ui/controls.js";
 import { counted, h } from "../ui/dom.js";
 import { resultTable } from "../ui/table.js";
 import { duration, noRows, size, workbench } from "./workbench.js";
 
 /** @import { InDatabase } from "./shell.js" */
-
-/** @param {string} timespan such as 00:00:01.5 */
-const millisecondsOf = (timespan) => timespan.split(":").reduce((sum, part) => sum * 60 + Number(part), 0) * 1000;
 
 /** @param {string} name */
 const identifier = (name) => (/^[A-Za-z_]\w*$/.test(name) ? name : `[${JSON.stringify(name)}]`);
@@ -32,8 +30,8 @@ export function kqlView({ database, containers, redrawTree }) {
     const [record] = recordsOf(await runKusto(database.id, `.show queries | where ClientActivityId == "${id}"`));
     if (!record) throw new Error("The server no longer lists this query.");
     return facts([
-      ["Total time", duration(millisecondsOf(record.Duration))],
-      ["Evaluating", duration(millisecondsOf(record.TotalCpu))],
+      ["Total time", duration(1000 * secondsOf(record.Duration))],
+      ["Evaluating", duration(1000 * secondsOf(record.TotalCpu))],
       ["Peak memory", size(record.MemoryPeak)],
     ]);
   }
