@@ -1,6 +1,8 @@
 // SQL and KQL.
 import assert from "node:assert/strict";
 import { scenario } from "./harness.js";
+import { accounts } from "./sample.js";
+import { must } from "./server.js";
 
 scenario("SQL shows rows, plan, metrics and the line of an error", async (user) => {
   await user.visit("sql?db=bank&container=accounts");
@@ -15,6 +17,11 @@ scenario("SQL shows rows, plan, metrics and the line of an error", async (user) 
   await user.run("Query", "SELECT *\nFROM c\nWHERE nobody.id = 1");
   await user.sees("nobody", "[role=alert]");
   await user.reads(".failing", ["WHERE nobody.id = 1"]);
+  await must("POST", `${accounts}/udfs`, { id: "fail", body: "() => null.a" });
+  await user.run("Query", "SELECT c.id,\nudf.fail() FROM c");
+  await user.sees("script.js:1", "[role=alert]");
+  await user.reads(".failing", []); // that line is the function's
+  await must("DELETE", `${accounts}/udfs/fail`);
 });
 
 scenario("SQL takes parameters, exactly as typed", async (user) => {

@@ -14,8 +14,10 @@ const mostLines = 3000;
 /**
  * Finds the line that a message of the server names, in words or in a script's stack.
  * @param {string} message
+ * @param {Language} language of the text. The stack of a UDF that a query called names no line of the query.
  */
-export function lineIn(message) {
+export function lineIn(message, language) {
+  if (language !== "javascript" && message.includes("script.js:")) return undefined;
   const found = /\bline (\d+), column \d|script\.js:(\d+):/.exec(message);
   return found ? Number(found[1] ?? found[2]) : undefined;
 }
@@ -82,7 +84,7 @@ export class Editor {
       return await work(text);
     } catch (error) {
       const { offset } = Object(error);
-      const line = offset === undefined ? lineIn(messageOf(error)) : text.slice(0, offset).split("\n").length;
+      const line = offset === undefined ? lineIn(messageOf(error), this.#language) : text.slice(0, offset).split("\n").length;
       if (text === this.text) this.mark(line, messageOf(error));
       throw error;
     }

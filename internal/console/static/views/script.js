@@ -95,7 +95,7 @@ export function scriptPane({ container, route, kind, refresh, isBlocked }, store
     await refreshBlock();
     const warning = textHeader(reply.headers, "x-sprocket-warning");
     notice.say(warning ? "warn" : "good", warning ? `Saved, but it will not run. ${warning}` : "Saved.");
-    editor.mark(lineIn(warning), warning);
+    editor.mark(lineIn(warning, "javascript"), warning);
   }
 
   async function reload() {
