@@ -5,4 +5,5 @@ import "./queries.js";
 import "./scripts.js";
 import "./policies.js";
 import "./documents.js";
+import "./slow.js";
 import "./hostile.js";

@@ -86,6 +86,9 @@ scenario("a trigger runs dry, stored or as a draft, and for real", async (user, 
   assert.match(await page.locator(".failing").innerText(), /throw new Error/);
   assert.match(await user.tab("Trace"), /readDocument\s+tried\s+200/);
   await user.photograph("trigger-failed");
+  await user.press("Control+Shift+Enter"); // from a tab, which the run takes away
+  await user.idle();
+  assert.equal(await page.locator(".output :focus").count(), 1);
   await user.run("Document", "[]");
   await user.sees("must be a JSON object", "[role=alert]");
   await must("DELETE", `${accounts}/docs/tried`, undefined, ["main"]);

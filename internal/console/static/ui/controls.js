@@ -12,7 +12,8 @@ export const messageOf = (error) => (error instanceof Error ? error.message : St
 /** A place for the outcome of an action, which screen readers announce. */
 export class Notice {
   element = h("div", { class: "notices", role: "status" });
-  #busy = false;
+  /** @type {Promise<void> | undefined} the work that is under way */
+  #work;
 
   /**
    * @param {Tone} tone
@@ -28,17 +29,24 @@ export class Notice {
    * @param {() => unknown} work
    */
   async attempt(work) {
-    if (this.#busy) return;
-    this.#busy = true;
+    if (this.#work) return;
     fill(this.element).classList.add("busy");
-    try {
-      await work();
-    } catch (error) {
-      this.say("bad", messageOf(error));
-    } finally {
-      this.#busy = false;
-      this.element.classList.remove("busy");
-    }
+    this.#work = (async () => void (await work()))()
+      .catch((error) => this.say("bad", messageOf(error)))
+      .finally(() => {
+        this.#work = undefined;
+        this.element.classList.remove("busy");
+      });
+    await this.#work;
+  }
+
+  /**
+   * Attempts some work that must not be ignored, once no other is under way.
+   * @param {() => unknown} work
+   */
+  async queue(work) {
+    while (this.#work) await this.#work;
+    await this.attempt(work);
   }
 
   /**

@@ -14,9 +14,11 @@ export function ask({ title, content, verb, danger, work }) {
   const notice = new Notice();
   const heading = h("h2", { id: newID() }, title);
   const dialog = h("dialog", { "aria-labelledby": heading.id });
+  let done = false;
   const agree = async () => {
     await work?.();
-    dialog.close("agreed");
+    done = true;
+    dialog.close();
   };
   const actions = [button("Cancel", () => dialog.close()), h("button", { class: danger ? "primary danger" : "primary" }, verb)];
   dialog.append(form(() => notice.attempt(agree), {}, heading, content, notice.element, h("div", { class: "actions" }, actions)));
@@ -25,7 +27,7 @@ export function ask({ title, content, verb, danger, work }) {
   return new Promise((resolve) =>
     dialog.addEventListener("close", () => {
       dialog.remove();
-      resolve(dialog.returnValue === "agreed");
+      notice.queue(() => resolve(done)); // closing does not call back a request that is on its way
     }),
   );
 }

@@ -25,8 +25,10 @@ export function go(route) {
 /**
  * Changes the address to that of what is on the page already.
  * @param {Route} route
+ * @param {Element} element what shows it. If the user has moved on from that, the address stays.
  */
-export function settle(route) {
+export function settle(route, element) {
+  if (!element.isConnected || element.closest("[inert]")) return;
   history.replaceState(null, "", href(route));
   shown = location.hash;
 }

@@ -22,6 +22,7 @@ export class Tabs {
 
   /** @param {Child} [placeholder] */
   clear(placeholder) {
+    if (this.#head.contains(document.activeElement)) this.#panel.focus(); // or the focus would be lost
     this.#head.hidden = true;
     this.#panel.removeAttribute("aria-labelledby");
     fill(this.#panel, placeholder);

@@ -94,7 +94,7 @@ export function documentPane({ container, route, triggers, retention, refresh },
     notice.say("good", "Saved.");
     // A pre-trigger may have changed the id, and a post-trigger the reply, so read what was stored.
     const id = valueOf(at(parse(reply.text || "null"), "id") ?? at(typed, "id"));
-    if (editor.element.isConnected) settle({ ...route, id, key });
+    settle({ ...route, id, key }, pane);
     refresh();
     await readDocument(container, id, key).then((document) => load(document, body), (error) => notice.say("warn", messageOf(error)));
   }
@@ -113,7 +113,7 @@ export function documentPane({ container, route, triggers, retention, refresh },
     refresh();
     if (!log) return go(route);
     notice.say("good", "Deleted."); // and stay, so that the log can be read
-    settle(route);
+    settle(route, pane);
     fill(pane, bar(resource.id, null), notice.element).querySelector("h2")?.focus();
   }
 

@@ -68,8 +68,8 @@ export async function documentsView({ container, route }) {
     body.rows[known]?.querySelector("a")?.focus();
   }
 
-  const refresh = () => notice.attempt(() => load(Math.max(pageSize, body.rows.length + 1)));
-  const apply = () => notice.attempt(() => load(pageSize, undefined, `${everything} ${filter.value}`));
+  const refresh = () => notice.queue(() => load(Math.max(pageSize, body.rows.length + 1)));
+  const apply = () => notice.queue(() => load(pageSize, undefined, `${everything} ${filter.value}`));
   const head = h("thead", {}, h("tr", {}, ["Id", "Partition key", "Expires in"].map((name) => h("th", { scope: "col" }, name))));
   const split = new Split(h("section", { class: "panel list wide" },
     bar("Documents", count, h("a", { class: "button", href: href({ ...route, new: "document" }) }, icon("plus"), "New document")),

@@ -91,7 +91,7 @@ export function scriptPane({ container, route, kind, refresh, isBlocked }, store
     const reply = await editor.check(() => (stored ? change("PUT", stored, { body }) : send("POST", container._self + kind.feed, { body })));
     adopt(JSON.parse(reply.text));
     draft.saved(body);
-    if (editor.element.isConnected) settle({ ...route, kind: kind.feed, id: stored?.id });
+    settle({ ...route, kind: kind.feed, id: stored?.id }, editor.element);
     await refreshBlock();
     const warning = textHeader(reply.headers, "x-sprocket-warning");
     notice.say(warning ? "warn" : "good", warning ? `Saved, but it will not run. ${warning}` : "Saved.");

@@ -98,7 +98,11 @@ async function makeAmong(pages, route, place) {
 async function make(route, { databases, database, containers }) {
   if (!route.db) return { view: databasesView(databases) };
   if (!database) throw new Error(`There is no database “${route.db}”.`);
-  const redrawTree = async () => drawTree(currentRoute(), await readCatalog(currentRoute()));
+  const mine = turn;
+  const redrawTree = async () => {
+    const catalog = await readCatalog(route);
+    if (mine === turn) drawTree(route, catalog);
+  };
   if (!route.container) return makeAmong(databasePages, route, { database, containers, redrawTree });
   const container = containers.find(({ id }) => id === route.container);
   if (!container) throw new Error(`The database “${route.db}” has no container “${route.container}”.`);
