@@ -59,9 +59,10 @@ scenario("unsaved edits are not lost unasked", async (user, page) => {
   await user.click("Cancel");
   await page.waitForURL(/id=savings/);
   const asked = page.waitForEvent("dialog");
-  await page.evaluate(() => setTimeout(() => location.reload()));
+  const reloading = page.evaluate(() => setTimeout(() => location.reload())); // its answer may wait behind the question
   assert.equal((await asked).type(), "beforeunload");
   await (await asked).dismiss();
+  await reloading;
   assert.equal(await user.field("Document").inputValue(), "my edit");
   await user.follow("checking");
   await user.click("Discard");
@@ -139,16 +140,17 @@ scenario("long lists come in pages, and can be filtered", async (user, page) => 
 
 scenario("the time left follows the server's clock and the container's settings", async (user) => {
   const sessions = "dbs/bank/colls/sessions";
-  for (const document of [{ id: "a" }, { id: "b", ttl: -1 }, { id: "c", ttl: 5430 }]) await must("POST", `${sessions}/docs`, document, [document.id]);
+  for (const document of [{ id: "a" }, { id: "b", ttl: -1 }, { id: "c", ttl: 36 * 3600 + 1800 }]) await must("POST", `${sessions}/docs`, document, [document.id]);
+  // Each time is half an hour from reading otherwise, so the pace of the test cannot change it.
   const timesLeft = async (texts) => {
     await user.field("Filter").fill("ORDER BY c.id");
     await user.press("Enter");
     await user.reads(".list td:last-child", texts);
   };
   await user.visit("documents?db=bank&container=sessions");
-  await timesLeft(["2h", "never", "1h 30m"]);
-  await must("POST", "clock", { advance: "20m" });
-  await timesLeft(["1h 40m", "never", "1h 10m"]);
+  await timesLeft(["2d", "never", "1d 12h"]);
+  await must("POST", "clock", { advance: "2h" });
+  await timesLeft(["1d 22h", "never", "1d 10h"]);
 
   await user.follow("Settings");
   await user.sees('"indexingPolicy"');
@@ -162,7 +164,7 @@ scenario("the time left follows the server's clock and the container's settings"
   assert.equal(defaultTtl, -1);
   assert.ok(indexingPolicy.excludedPaths.some(({ path }) => path === "/notes/*"));
   await user.follow("Documents");
-  await timesLeft(["never", "never", "1h 10m"]);
+  await timesLeft(["never", "never", "1d 10h"]);
 
   await user.follow("Settings");
   await user.click("Delete container");

@@ -8,7 +8,7 @@ import { chromium } from "playwright-core";
 import { loadSample } from "./sample.js";
 import { endpoint, key, must } from "./server.js";
 
-const patience = 15_000;
+const patience = 30_000;
 const wide = { width: 1280, height: 800 };
 
 await must("DELETE", "dbs/db"); // the Go harness's own
@@ -18,23 +18,35 @@ const context = await browser.newContext({ viewport: wide, colorScheme: "light",
 context.setDefaultTimeout(patience);
 after(() => browser.close());
 
+/** Asks until the answer is yes, and reports whether it came in time. */
+async function eventually(holds) {
+  for (const end = Date.now() + patience; Date.now() < end; await pause(10)) if (await holds()) return true;
+  return false;
+}
+
+/** Runs in the page. An action that waits for the answer to its dialog does not count. */
+function isIdle() {
+  const isLoading = window.hashPending || !document.querySelector("main") || document.querySelector("[inert], dialog:not([open])");
+  return !isLoading && !(document.querySelector("dialog") ?? document).querySelector(".busy");
+}
+
 /** What a user can do on a page, by the names that a screen reader would give. */
 class User {
   constructor(page) {
     this.page = page;
   }
 
-  visit = (hash) => this.page.goto(`${endpoint}_console/#${hash}`);
+  visit = (hash) => this.page.goto(`${endpoint}_console/#${hash}`).then(this.idle);
   role = (role, name) => this.page.getByRole(role, { name, exact: true });
   field = (name) => this.page.getByLabel(name, { exact: true });
-  click = (name) => this.role("button", name).last().click(); // a dialog comes last
-  follow = (name) => this.role("link", name).last().click();
-  press = (keys) => this.page.keyboard.press(keys);
+  click = (name) => this.idle().then(() => this.role("button", name).last().click()); // a dialog comes last
+  follow = (name) => this.idle().then(() => this.role("link", name).last().click()).then(this.idle);
+  press = (keys) => this.idle().then(() => this.page.keyboard.press(keys));
   sees = (text, within = "body") => this.page.locator(within).getByText(text).filter({ visible: true }).first().waitFor();
   opened = (title) => this.page.locator(".detail:not([inert])").getByRole("heading", { name: title, exact: true }).waitFor();
 
-  /** Waits until no action is under way. */
-  idle = () => this.page.locator(".busy").first().waitFor({ state: "detached" });
+  /** Waits until no page is loading and no action is under way, since the console ignores input until then. */
+  idle = async () => assert.ok(await eventually(() => this.page.evaluate(isIdle)), "the page stays busy");
 
   async save() {
     await this.press("Control+s");
@@ -42,6 +54,7 @@ class User {
   }
 
   async run(label, text) {
+    await this.idle();
     await this.field(label).fill(text);
     await this.press("Control+Enter");
     await this.idle();
@@ -55,16 +68,16 @@ class User {
   /** Waits until the elements that a selector finds have these texts. */
   async reads(selector, texts) {
     const read = () => this.page.locator(selector).allTextContents();
-    for (const end = Date.now() + patience; Date.now() < end && JSON.stringify(await read()) !== JSON.stringify(texts); ) await pause(25);
-    assert.deepEqual(await read(), texts);
+    if (!(await eventually(async () => JSON.stringify(await read()) === JSON.stringify(texts)))) assert.deepEqual(await read(), texts);
   }
 
   /** Presses Tab until the focus is on an element, where it must be visible. */
   async tabTo(role, name, keys = "Tab") {
+    await this.idle();
     const target = await this.role(role, name).last().elementHandle();
     for (let presses = 0; !(await target.evaluate((element) => element === document.activeElement)); presses++) {
       assert.ok(presses < 40, `${keys} never reached the ${role} ${name}`);
-      await this.press(keys);
+      await this.page.keyboard.press(keys);
     }
     const styles = (e) => [getComputedStyle(e), getComputedStyle(e, "::after"), getComputedStyle(e.closest(".editor") ?? e)].map((s) => s.outlineStyle);
     assert.ok((await target.evaluate(styles)).includes("solid"), `the focus on ${name} is not shown`);
@@ -97,6 +110,8 @@ export function scenario(name, body, options = { key }) {
     });
     await page.addInitScript((signedIn) => {
       if (signedIn) sessionStorage.setItem("sprocket-key", signedIn);
+      navigation.addEventListener("navigate", (event) => (window.hashPending ||= event.hashChange));
+      addEventListener("hashchange", () => (window.hashPending = false));
       addEventListener("securitypolicyviolation", (event) => console.error(`violated ${event.violatedDirective}`));
     }, options.key);
     try {

@@ -31,7 +31,7 @@ const welcome = `function welcome() {
 async function loadBank() {
   await must("POST", "dbs", { id: "bank" });
   await must("POST", "dbs/bank/colls", { id: "accounts", partitionKey: { paths: ["/branch"] }, defaultTtl: -1 });
-  await must("POST", "dbs/bank/colls", { id: "sessions", partitionKey: { paths: ["/id"] }, defaultTtl: 7230 });
+  await must("POST", "dbs/bank/colls", { id: "sessions", partitionKey: { paths: ["/id"] }, defaultTtl: 2 * 86400 + 1800 });
   await must("POST", `${accounts}/sprocs`, { id: "transfer", body: transfer });
   await must("POST", `${accounts}/triggers`, { id: "welcome", body: welcome, triggerType: "Pre", triggerOperation: "Create" });
   await must("POST", `${accounts}/triggers`, { id: "audit", body: '() => console.log(", audited")', triggerType: "Post", triggerOperation: "All" });
