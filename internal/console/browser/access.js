@@ -46,6 +46,17 @@ scenario("a read-only key browses and cannot write", async (user) => {
   await user.follow("Scripts");
   await user.follow("transfer");
   await user.opened("transfer");
+  await user.follow("welcome");
+  await user.click("Dry run");
+  await user.sees("read-only key", "[role=alert]");
+  await user.follow("tier");
+  await user.run("Arguments", "[250]");
+  await user.sees('"gold"', "[role=tabpanel]");
+  await user.run("Source", "() => 1");
+  await user.sees("read-only key", "[role=alert]");
+  await user.click("Reload");
+  await user.click("Discard");
+  await user.idle();
   await user.visit("kql?db=parcels");
   await user.run("Query", "Scans | count");
   assert.match(await user.tab("Metrics"), /Peak memory/);
