@@ -117,3 +117,16 @@ scenario("a trigger keeps its settings, and a function runs", async (user) => {
   await user.run("Arguments", "[1]");
   await user.reads(".failing", ["  return n.a.b;"]);
 });
+
+scenario("a link finds a script that is newer than the list, and Back closes a dialog", async (user, page) => {
+  await user.visit(`${scripts}&kind=udfs&id=tier`);
+  await must("POST", `${accounts}/udfs`, { id: "newer", body: "() => 1" });
+  await user.visit(`${scripts}&kind=udfs&id=newer`);
+  await user.opened("newer");
+  await user.click("Delete");
+  await user.sees("cannot be undone", "dialog");
+  await page.goBack();
+  await user.opened("tier");
+  await user.reads("dialog", []);
+  await must("DELETE", `${accounts}/udfs/newer`);
+});

@@ -37,9 +37,11 @@ export function settle(route, element) {
 export function follow(show) {
   shown = location.hash;
   addEventListener("hashchange", async () => {
+    const wanted = location.hash;
+    for (const dialog of document.querySelectorAll("dialog")) dialog.close(); // it asks about the page that is left
     if (!(await mayDiscard())) return history.replaceState(null, "", shown || "#");
     dropEdits();
-    shown = location.hash;
+    history.replaceState(null, "", (shown = wanted) || "#"); // the question that this one closed may have put the old one back
     show();
   });
 }

@@ -47,7 +47,8 @@ export async function scriptsView({ container, route }) {
       /** @returns {Promise<Script | undefined>} */
       async function find() {
         if (!kind || newIn) return undefined;
-        const listed = scripts[index].find((script) => script.id === id);
+        const inList = () => scripts[index].find((script) => script.id === id);
+        const listed = inList() ?? (await refresh().then(inList)); // it may be newer than the list
         if (!listed) throw new Error(`This container has no ${kind.noun} “${id}”.`);
         return read(listed._self);
       }
