@@ -40,6 +40,9 @@ func problems(t *testing.T, config sprocket.Config) (all []string) {
 
 // audit ends every test: whatever it has left behind must survive a backup, and pass the check.
 func (s *site) audit() {
+	if s.stopped {
+		return
+	}
 	ctx := context.Background()
 	reply, err := s.client.Do(ctx, "GET", "/backup", map[string]string{"authorization": "Bearer " + s.server.Key()}, nil)
 	if err != nil || reply.Status == 503 { // the test has stopped the server or its store

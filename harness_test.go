@@ -48,6 +48,7 @@ type site struct {
 	client  *client.Client
 	elapsed atomic.Int64 // seconds
 	log     lockedBuffer
+	stopped bool // its port may be another test's by now
 }
 
 type lockedBuffer struct {
@@ -100,9 +101,11 @@ func (s *site) start() {
 		s.Fatal(err)
 	}
 	s.client.Trust(s.server.Certificate())
+	s.stopped = false
 }
 
 func (s *site) stop() {
+	s.stopped = true
 	s.client.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
