@@ -198,8 +198,10 @@ func (r *run) larger() error {
 		return err
 	}
 	b.settle()
-	r.row("point read"+suffix, b.under(b.calls(b.read), connections), "point read")
-	r.row("lookup"+suffix, b.under(b.calls(b.lookup), queryConnections), "lookup")
+	reads := b.under(b.calls(b.read), connections)
+	r.row("point read"+suffix+", cold", reads, "point read")
+	r.warmRow("point read"+suffix, reads, "point read", b.size)
+	r.warmRow("lookup"+suffix, b.under(b.calls(b.lookup), queryConnections), "lookup", b.size/4)
 	r.row("top ten"+suffix, b.under(b.calls(b.topTen), queryConnections), "top ten")
 	megabytes, _, err := b.resident()
 	single("memory"+suffix, "%.0f MB", megabytes)

@@ -38,6 +38,17 @@ func (r *run) row(name string, w work, against string) {
 	fmt.Printf("| %s | %.0f a second | %s | %s | %s | %s |\n", name, got.rate, shown(got.p50), shown(got.p99), shown(got.cpu), ratio)
 }
 
+// warmRow is row for a server that has first given so many answers. Until then, some of its
+// reads wait for the disk, and its heap is still growing.
+func (r *run) warmRow(name string, w work, against string, answers int) {
+	for answers > 0 && r.err == nil && r.chosen.MatchString(name) {
+		var got result
+		got, r.err = w(*length)
+		answers -= got.answers
+	}
+	r.row(name, w, against)
+}
+
 // compare returns a workload's median round and, if there is another, the sorted ratios of their rates.
 func (r *run) compare(w, other work) (median result, ratios []float64) {
 	once := func(w work, length time.Duration) (got result) {
