@@ -1,6 +1,7 @@
 package media
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -60,5 +61,36 @@ func TestADropDoesNotMissAnAttachmentThatRacesIt(t *testing.T) {
 	})
 	if uses(t, l, 0); err != nil {
 		t.Error(err)
+	}
+}
+
+// watched knows whether a view is open.
+type watched struct {
+	storage.Store
+	viewing bool
+}
+
+func (w *watched) View(ctx context.Context, fn func(storage.Reader) error) error {
+	w.viewing = true
+	defer func() { w.viewing = false }()
+	return w.Store.View(ctx, fn)
+}
+
+func TestADownloadHoldsNoSnapshotWhileItsClientReads(t *testing.T) {
+	now := time.Now()
+	l, content := newLibrary(t, &now), strings.Repeat("seven b", 300_000)
+	store := &watched{Store: l.Store}
+	l.Store, l.MaxSize, l.Quota = store, 4<<20, 4<<20
+	var got []byte
+	err := l.Upload(t.Context(), "text/plain", -1, strings.NewReader(content), func(blob Blob) error {
+		return l.Download(t.Context(), &Record{Blob: blob}, func(chunk []byte) error {
+			if got = append(got, chunk...); store.viewing {
+				return errors.New("a snapshot is open")
+			}
+			return nil
+		})
+	})
+	if err != nil || string(got) != content {
+		t.Errorf("got %d of %d bytes: %v", len(got), len(content), err)
 	}
 }

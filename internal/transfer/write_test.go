@@ -97,6 +97,13 @@ func TestALostServerIsAnError(t *testing.T) {
 	}
 }
 
+func TestRowsOfARefusedRequestCountAsFailed(t *testing.T) {
+	c := clientOf(t, func(w http.ResponseWriter, _ *http.Request, _ value.Value) { w.WriteHeader(http.StatusForbidden) })
+	if counts, err := write(t, c, `{"id":"a"}{"id":"b"}`); err == nil || counts != (Counts{Failed: 2}) {
+		t.Errorf("the import gave %v and %v", counts, err)
+	}
+}
+
 func TestQuotedPartitionKeyPaths(t *testing.T) {
 	got := catalog.KeyOf(value.NewObject().With("partitionKey", KeyDefinition("a/b", `/"c/\"d"/'e'`))).Paths
 	if want := [][]string{{"a", "b"}, {`c/"d`, "e"}}; !reflect.DeepEqual(got, want) {

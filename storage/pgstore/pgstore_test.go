@@ -312,3 +312,32 @@ func TestNoErrorHoldsThePassword(t *testing.T) {
 		}
 	}
 }
+
+func TestALostAnswerAboutNumbersIsNoDoubtAboutTheCallersWrite(t *testing.T) {
+	t.Parallel()
+	proxy := pgtest.ForTest(t).Proxy(t)
+	store, mentions := open(t, proxy.URL), new(atomic.Int32)
+	lose := func(sent []byte) bool { return bytes.Contains(sent, []byte("doomed")) && mentions.Add(1) == 3 } // the read, the lock, the write
+	proxy.Lose.Store(&lose)
+	if _, err := store.NextNumber(t.Context(), "doomed"); !errors.Is(err, storage.ErrUnavailable) || errors.Is(err, storage.ErrCommitUnknown) {
+		t.Errorf("the lost answer gave %v", err)
+	}
+	if n, err := store.NextNumber(t.Context(), "doomed"); n <= 1 || err != nil {
+		t.Errorf("the lost block was committed, yet the next call gave %d and %v", n, err)
+	}
+}
+
+func TestAWaiterLeavesItsLaneWithItsClient(t *testing.T) {
+	b, waiter := &backend{lanes: map[string][]*proposal{}}, &proposal{turn: make(chan []*proposal, 1)}
+	if !b.enter("lane", nil) || b.enter("lane", waiter) {
+		t.Fatal("the lane did not go to the first alone")
+	}
+	gone, cancel := context.WithCancel(t.Context())
+	cancel()
+	if group := b.await(gone, "lane", waiter); group != nil || !errors.Is(waiter.err, context.Canceled) {
+		t.Errorf("it was to lead %d commits, with the error %v", len(group), waiter.err)
+	}
+	if b.leave("lane"); len(b.lanes) > 0 {
+		t.Error("the lane went to the waiter that had left")
+	}
+}
