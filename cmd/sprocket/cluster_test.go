@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"strings"
 	"sync"
@@ -50,6 +51,21 @@ func (b balancer) follow(t *testing.T, last *atomic.Bool) (seen map[string]int) 
 		}
 	}
 	return seen
+}
+
+// crashAndKeepPort kills a server, and hangs up on its callers from then on. Another test's server could otherwise get its port.
+func (p *program) crashAndKeepPort() {
+	_, _ = p.cmd.Process.Kill(), p.cmd.Wait()
+	listener, err := net.Listen("tcp", strings.TrimPrefix(p.endpoint, "http://"))
+	if err != nil {
+		p.Fatal(err)
+	}
+	p.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_ = conn.Close()
+		}
+	}()
 }
 
 func TestThreeServersLoseNothingToAKillAndARestart(t *testing.T) {
@@ -106,11 +122,16 @@ func TestThreeServersLoseNothingToAKillAndARestart(t *testing.T) {
 	}
 	progress()
 	holder, _ := cluster.SQL("SELECT holder FROM store1.lease")
-	_ = servers[0].cmd.Process.Kill()
+	servers[0].crashAndKeepPort()
 	progress()
 	eventually(t, "another server has the lease", func() bool {
 		now, _ := cluster.SQL("SELECT holder FROM store1.lease")
 		return now != holder && now != ""
+	})
+	servers[1].post("/dbs/db/colls", `{"id":"brief","partitionKey":{"paths":["/pk"]},"defaultTtl":1}`)
+	servers[2].post("/dbs/db/colls/brief/docs", `{"id":"a","pk":"p"}`)
+	eventually(t, "the lease's new holder purges what has expired", func() bool {
+		return strings.Contains(servers[1].ask("GET", "/metrics", nil)+servers[2].ask("GET", "/metrics", nil), "\nsprocket_expired_documents_total 1\n")
 	})
 	if err := cluster.Crash(); err != nil {
 		t.Fatal(err)
