@@ -174,7 +174,7 @@ func TestASignalEndsACommandThatWaitsForInput(t *testing.T) {
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	_, _ = in.Write(make([]byte, 1<<20)) // more than a pipe holds, so it is reading by now
+	_, _ = in.Write([]byte(strings.Repeat(" ", 1<<20))) // more than a pipe holds, so it is reading by now
 	if _, _ = cmd.Process.Signal(os.Interrupt), cmd.Wait(); cmd.ProcessState.ExitCode() != exitInterrupted {
 		t.Errorf("it ended with %s", cmd.ProcessState)
 	}
